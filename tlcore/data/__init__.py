@@ -1,0 +1,1 @@
+"""Data sets, readers, feature extractors and their cache."""

@@ -1,0 +1,58 @@
+"""Pretrained image networks from timm and torchvision, without their last layer."""
+
+import hashlib
+from functools import cache
+from typing import TYPE_CHECKING
+
+from tlcore.data.cache import DataError
+
+if TYPE_CHECKING:
+    from tlcore.data.networks import Backbone
+
+#: Short names, with the library's name for each and the revision of its weights.
+NAMED = {
+    "alexnet": ("torchvision:alexnet", "IMAGENET1K_V1"),
+    "resnet18": ("resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
+    "resnet50": ("resnet50.tv_in1k", "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa"),
+    "dinov2": ("vit_small_patch14_dinov2.lvd142m", "4610ca143709d58a633b6397a74412c2c3842454"),
+}
+
+
+def _resolve(name: str) -> tuple[str, str | None]:
+    return NAMED.get(name) or (name, dict(NAMED.values()).get(name))
+
+
+@cache
+def revision(name: str) -> str:
+    """What identifies the weights: a pinned revision, or else a hash of the weights themselves."""
+    model, pinned = _resolve(name)
+    if pinned:
+        return f"{model}@{pinned}"
+    digest = hashlib.sha256()
+    for tensor in load_backbone(name).state_dict().values():
+        digest.update(tensor.numpy().tobytes())
+    return f"{model}@{digest.hexdigest()[:40]}"
+
+
+def load_backbone(name: str) -> "Backbone":
+    """A network from image bytes to features.
+
+    `name` is ``alexnet``, ``resnet18``, ``resnet50``, ``dinov2``, any timm model, or
+    ``torchvision:<model>``. The prefix ``random:`` gives seeded, untrained weights.
+    """
+    import torch
+
+    from tlcore.data import networks
+
+    pretrained = not name.startswith("random:")
+    model, pinned = _resolve(name.removeprefix("random:"))
+    build = networks.from_torchvision if model.startswith("torchvision:") else networks.from_timm
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            return build(model.removeprefix("torchvision:"), pinned, pretrained).eval()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise DataError(
+            f"Cannot load the backbone {name!r}: {error}. Use {', '.join(NAMED)}, a timm model or "
+            "torchvision:<model>; the weights are downloaded on first use."
+        ) from error

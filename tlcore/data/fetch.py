@@ -1,0 +1,158 @@
+"""The one way to get a data set: the data folder, else the cache, else a checked download."""
+
+import hashlib
+import itertools
+import re
+import shutil
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from tlcore.data.archives import contents
+from tlcore.data.cache import DataError, build_once, cache_folder, data_folder, offline
+from tlcore.data.catalog import MANIFEST, Dataset, describe
+
+_SPELLINGS = {"back_pack": "backpack", "realworld": "real_world"}
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One copy of a data set: its files, by canonical name."""
+
+    name: str
+    files: dict[str, Path]
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of the names and bytes of the files, whatever archive or folder held them."""
+        digest = hashlib.sha256()
+        for name, path in self.files.items():
+            digest.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
+        found = digest.hexdigest()[:16]
+        if found != MANIFEST.get(self.name, {}).get("identity", found):
+            warnings.warn(
+                f"This copy of {self.name} differs from the one behind the published records, "
+                "so its runs are computed anew.",
+                stacklevel=1,
+            )
+        return found
+
+
+def fetch(name: str, path: str | Path | None = None) -> Copy:
+    """The data set `name`, from `path` (a folder or an archive) if given, and downloaded if need be."""
+    dataset = describe(name)
+    if path is not None:
+        return _read(dataset, Path(path).resolve(), cache_folder())
+    if copy := find(name):
+        return copy
+    return _read(dataset, build_once(_kept(name), lambda folder: _download(dataset, folder)), cache_folder())
+
+
+def find(name: str) -> Copy | None:
+    """The copy in the data folder or the cache, if there is one. Nothing is downloaded."""
+    for folder in (data_folder() / name, _kept(name)):
+        if folder.is_dir() and any(folder.iterdir()):
+            return _read(describe(name), folder, cache_folder())
+    return None
+
+
+def identity(name: str) -> str:
+    """The identity of the user's copy or, with none at hand, of the copy behind the published records."""
+    copy = find(name)
+    if copy is None and name in MANIFEST:
+        return MANIFEST[name]["identity"]
+    return (copy or fetch(name)).identity
+
+
+def _kept(name: str) -> Path:
+    return cache_folder() / "downloads" / name
+
+
+@cache
+def _read(dataset: Dataset, path: Path, cache_root: Path) -> Copy:
+    try:
+        if not path.exists():
+            raise DataError("it does not exist")
+        return Copy(dataset.name, _index(dataset, contents(path, cache_root / "unpacked")))
+    except DataError as error:
+        raise DataError(
+            f"Cannot read {dataset.name} from {path}: {error}. Put {dataset.layout} there."
+        ) from error
+
+
+def _index(dataset: Dataset, listing: Iterable[tuple[str, Path]]) -> dict[str, Path]:
+    pattern = re.compile(rf"/(?:{dataset.pattern})$", re.IGNORECASE)
+    files = {}
+    for text, path in listing:
+        if match := pattern.search(text):
+            parts = (part.lower().replace(" ", "_") for part in match.groups() if part)
+            files["/".join(_SPELLINGS.get(part, part) for part in parts)] = path
+    present = {name.split("/")[0] for name in files}
+    if missing := [part for part in dataset.parts if part not in present]:
+        raise DataError(f"found no files for {', '.join(missing)}")
+    folders = itertools.groupby(sorted(files), key=lambda name: name.rpartition("/")[0])
+    return {name: files[name] for _, names in folders for name in itertools.islice(names, dataset.per_folder)}
+
+
+def _download(dataset: Dataset, folder: Path) -> None:
+    """Fill `folder` from the first source that gives a complete copy."""
+    failures = []
+    for addresses in () if offline() else dataset.sources:
+        work = folder.with_name("attempt")
+        try:
+            listing = _retrieve(addresses, work / dataset.name)
+            files = _index(dataset, listing)
+            _check(dataset, files)
+        except Exception as error:  # each download client has its own family of errors
+            failures.append(f"\n  {addresses[0]}: {error}")
+        else:
+            wanted = set(files.values())
+            for text, path in listing:
+                if path in wanted:
+                    kept = folder / Path(text).relative_to(work)
+                    kept.parent.mkdir(parents=True, exist_ok=True)
+                    path.rename(kept)
+            return
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+    if not dataset.sources:
+        reason = "it has no public download"
+    else:
+        reason = "TLCORE_OFFLINE forbids downloads" if offline() else "no source gave a complete copy"
+    raise DataError(
+        f"The data set {dataset.name} is not here, and {reason}. "
+        f"Put {dataset.layout} in {data_folder() / dataset.name}, "
+        f"or point TLCORE_DATA at the folder that holds {dataset.name}/.{''.join(failures)}"
+    )
+
+
+def _retrieve(addresses: Sequence[str], folder: Path) -> list[tuple[str, Path]]:
+    import pooch
+    from huggingface_hub import snapshot_download
+
+    pooch.get_logger().setLevel("WARNING")
+    listing: list[tuple[str, Path]] = []
+    for address in addresses:
+        name = address.rpartition("/")[2]
+        if address.startswith("hf://datasets/"):
+            repository = address.removeprefix("hf://datasets/")
+            snapshot_download(
+                repository, repo_type="dataset", allow_patterns="*.parquet", local_dir=folder / name
+            )
+        else:
+            pooch.retrieve(address, known_hash=None, fname=name, path=folder, progressbar=True)
+        listing += contents(folder / name, folder.with_name("unpacked"))
+    return listing
+
+
+def _check(dataset: Dataset, files: dict[str, Path]) -> None:
+    """Judge a download by what it holds: mirrors repack archives, and servers send error pages."""
+    expected = MANIFEST.get(dataset.name, {}).get("files", 0)
+    if len(files) < expected:
+        raise DataError(f"it holds {len(files)} of {expected} files")
+    for name, path in files.items():
+        with path.open("rb") as stream:
+            if stream.read(64).lstrip().lower().startswith((b"<!doctype", b"<html")):
+                raise DataError(f"{name} is a web page")

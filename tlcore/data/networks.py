@@ -1,0 +1,73 @@
+"""Give timm's and torchvision's networks one interface, and tune them for inference."""
+
+import torch
+from torch import nn
+
+_IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
+class Backbone(nn.Module):
+    """Maps a batch of byte images, 3 × `size` × `size`, to the network's last hidden layer."""
+
+    mean: torch.Tensor
+    deviation: torch.Tensor
+
+    def __init__(self, network: nn.Module, size: int, mean: tuple, deviation: tuple) -> None:
+        super().__init__()
+        self.network = network
+        self.size = size
+        self.register_buffer("mean", 255 * torch.tensor(mean).view(3, 1, 1))
+        self.register_buffer("deviation", 255 * torch.tensor(deviation).view(3, 1, 1))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        images = images.contiguous(memory_format=torch.channels_last)
+        return self.network((images - self.mean) / self.deviation)
+
+
+def from_timm(name: str, revision: str | None, pretrained: bool) -> Backbone:
+    """A timm model. DINOv2 takes 224 pixels like the others, in place of its native 518."""
+    import timm
+
+    options: dict = {"img_size": 224} if "dinov2" in name else {}
+    if revision:
+        options["pretrained_cfg_overlay"] = {"hf_hub_id": f"timm/{name}@{revision}"}
+    network = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    config = timm.data.resolve_model_data_config(network)
+    return Backbone(network, options.get("img_size", config["input_size"][-1]), config["mean"], config["std"])
+
+
+def from_torchvision(name: str, revision: str | None, pretrained: bool) -> Backbone:
+    """A torchvision classifier with its last linear layer removed; AlexNet then gives fc7."""
+    from torchvision.models import get_model, get_model_weights
+
+    weights = get_model_weights(name)[revision or "DEFAULT"]
+    network = get_model(name, weights=weights if pretrained else None)
+    linear = [path for path, module in network.named_modules() if isinstance(module, nn.Linear)]
+    if linear:
+        network.set_submodule(linear[-1], nn.Identity())
+    return Backbone(network, weights.transforms().crop_size[0], *_IMAGENET)
+
+
+def for_inference(backbone: Backbone, device: str) -> nn.Module:
+    """The same function, faster. The backbone is changed in place and can no longer be trained."""
+    from torch.nn.utils.fusion import fuse_conv_bn_eval
+    from torch.utils.mkldnn import to_mkldnn
+
+    use_onednn = device == "cpu" and torch.backends.mkldnn.is_available()
+    for parent in list(backbone.modules()):
+        # In both libraries' ResNets, bn<i> directly follows conv<i>.
+        if type(parent).__module__.endswith("models.resnet"):
+            for i in "123":
+                conv, norm = getattr(parent, f"conv{i}", None), getattr(parent, f"bn{i}", None)
+                if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                    setattr(parent, f"conv{i}", fuse_conv_bn_eval(conv, norm))
+                    setattr(parent, f"bn{i}", nn.Identity())
+        # oneDNN uses the widest vector unit on any x86 processor; the default BLAS does so on Intel's only.
+        if use_onednn and type(parent).__module__ in {"timm.layers.mlp", "timm.layers.attention"}:
+            for name, child in parent.named_children():
+                if type(child) is nn.Linear:
+                    setattr(parent, name, to_mkldnn(child))
+    for module in backbone.modules():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
+    return backbone.to(device)

@@ -1,0 +1,59 @@
+"""Images as bags of dense-SIFT words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from tqdm import tqdm
+
+from tlcore.data.images import read_image
+
+#: Names what this module does. It is part of the key of cached features and of runs.
+RECIPE = "dense SIFT, 1000 words, seed 0"
+_CODEBOOK_SAMPLE = 100_000
+_LLOYD_ROUNDS = 15
+
+
+def dense_sift(path: Path) -> np.ndarray:
+    """Upright 128-byte descriptors on a regular grid: 16-pixel patches 4 apart on a 64-pixel image."""
+    import cv2
+
+    image = read_image(path).convert("L")
+    image.thumbnail((320, 320))
+    grey = np.asarray(image.resize((max(16, image.width), max(16, image.height))))
+    step = max(4, min(grey.shape) // 32)
+    rows, columns = (range(2 * step, side - 2 * step + 1, step) for side in grey.shape)
+    # OpenCV's descriptor spans six times the keypoint's size.
+    points = [cv2.KeyPoint(x, y, 4 * step / 6, 0) for y in rows for x in columns]
+    return np.asarray(cv2.SIFT.create().compute(grey, points)[1], dtype=np.uint8)
+
+
+def _nearest(descriptors: np.ndarray, codebook: np.ndarray) -> np.ndarray:
+    offset = (codebook**2).sum(axis=1)
+    blocks = np.array_split(descriptors, len(descriptors) // 512 + 1)
+    return np.concatenate(
+        [(offset - 2 * block.astype(np.float32) @ codebook.T).argmin(1) for block in blocks]
+    )
+
+
+def bag_of_words(paths: Sequence[Path], n_words: int = 1000, seed: int = 0) -> sp.csr_array:
+    """Word counts, one row an image, over a k-means codebook learnt from the images without labels.
+
+    The centres are rounded to integers. Every distance is then exact in single precision, and the
+    codebook does not depend on the BLAS or the number of threads, as scikit-learn's would.
+    """
+    described = [dense_sift(path) for path in tqdm(paths, desc="SIFT", unit="image", delay=2)]
+    descriptors = np.concatenate(described)
+    sample = descriptors[np.random.RandomState(seed).permutation(len(descriptors))[:_CODEBOOK_SAMPLE]]
+    codebook = sample[:n_words].astype(np.float32)
+    for _ in range(_LLOYD_ROUNDS):
+        members = _count(_nearest(sample, codebook), np.arange(len(sample)), (len(codebook), len(sample)))
+        sizes = members.sum(axis=1)[:, None]
+        codebook = np.where(sizes > 0, np.rint(members @ sample / np.maximum(sizes, 1)), codebook)
+    image = np.repeat(np.arange(len(paths)), [len(rows) for rows in described])
+    return _count(image, _nearest(descriptors, codebook), (len(paths), n_words))
+
+
+def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
+    return sp.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
