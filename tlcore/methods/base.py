@@ -1,0 +1,112 @@
+"""The conventions that every classifier shares."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tlcore.methods.domains import Domains, Matrix, split_domains
+from tlcore.methods.scaling import KINDS, Scaler
+from tlcore.methods.settings import check_settings, choice, estimator
+
+_BLOCK = 4096
+
+
+def check_matrix(model: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
+    """Finite floats, dense or CSR, with the columns that `fit` saw."""
+    X = validate_data(model, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+    return sp.csr_array(X) if sp.issparse(X) else X
+
+
+@estimator
+class TransferClassifier(ClassifierMixin, BaseEstimator):
+    """Base of all classifiers. A method implements `_fit` on scaled rows, and `_scores`.
+
+    Parameters
+    ----------
+    scaling : {"auto", "counts", "rows", "columns", "none"}
+        How raw input is scaled: sublinear tf-idf, centred unit rows, or standardised columns.
+        "auto" chooses from the values.
+    random_state : int, RandomState or None
+        Fixes the result.
+    """
+
+    #: Raise this when a change alters results: stored runs are keyed on it.
+    behaviour: ClassVar[int] = 1
+    #: Whether `random_state` matters beyond rounding. If not, a study runs the method once a split.
+    stochastic: ClassVar[bool] = True
+
+    scaling: str = choice(*KINDS)
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any, sample_domain: Any = None, labelled_target: Any = None) -> Self:
+        """Learn from labelled source rows and unlabelled target rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            Labels. On target rows they are never read, whatever they hold.
+        sample_domain : integer array of shape (n_rows,), optional
+            0 or more for each source, below 0 for the target. By default all rows are one source.
+        labelled_target : boolean array of shape (n_rows,), optional
+            The target rows whose labels may be used.
+        """
+        check_settings(self)
+        data, self.classes_ = split_domains(self._check(X, reset=True), y, sample_domain, labelled_target)
+        data = self._fit_scaling(data)
+        self._fit(replace(data, X=self._scale(data.X)))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Class probabilities. Each row is taken as a target row, independently of the others."""
+        return softmax(self._by_blocks(self._scores, X).astype(float), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _by_blocks(self, function: Any, X: Any) -> Matrix:
+        check_is_fitted(self)
+        X = self._check(X, reset=False)
+        parts = [function(self._scale(X[i : i + _BLOCK])) for i in range(0, X.shape[0], _BLOCK)]
+        return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+    def _check(self, X: Any, *, reset: bool) -> Matrix:
+        return check_matrix(self, X, reset=reset)
+
+    def _fit_scaling(self, data: Domains) -> Domains:
+        self.scaler_ = Scaler(data.X, self.scaling)
+        return data
+
+    def _scale(self, X: Matrix) -> Matrix:
+        return self.scaler_(X)
+
+    def _fit(self, data: Domains) -> None:
+        raise NotImplementedError
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        """Log-probabilities of scaled rows, up to a constant a row."""
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def log_shares(shares: np.ndarray) -> np.ndarray:
+    """Scores whose softmax is proportional to the non-negative `shares`."""
+    return np.log(np.maximum(shares, 1e-30))
+
+
+def decision_scores(model: Any, X: Matrix) -> np.ndarray:
+    """A scikit-learn classifier's decision values, with one column a class even for two classes."""
+    values = model.decision_function(X)
+    return values if values.ndim == 2 else np.column_stack([-values, values]) / 2
