@@ -1,0 +1,1 @@
+"""Protocols, grids of runs, the record store, the parallel runner and statistics."""

@@ -1,0 +1,135 @@
+"""scikit-learn's classifiers and skada's adapters, given the same scaled rows as every other method."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import LinearSVC
+
+from tlcore.methods import CLASSIFIERS, estimator_class
+from tlcore.methods.base import TransferClassifier, decision_scores, log_shares
+from tlcore.methods.domains import Domains, Matrix
+from tlcore.methods.marginal_filter import MarginalFilter
+from tlcore.methods.projected import ProjectedClassifier
+from tlcore.methods.scaling import Scaler, detect_kind
+from tlcore.methods.settings import choice, estimator, number
+
+
+@estimator
+class Baseline(TransferClassifier):
+    """A scikit-learn classifier on the labelled rows."""
+
+    stochastic = False
+
+    def _model(self) -> Any:
+        raise NotImplementedError
+
+    def _fit(self, data: Domains) -> None:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.model_ = self._model().fit(data.X[data.labelled], data.y[data.labelled])
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        if hasattr(self.model_, "decision_function"):
+            return decision_scores(self.model_, X)
+        return log_shares(self.model_.predict_proba(X))
+
+
+@estimator
+class LR(Baseline):
+    """Logistic regression."""
+
+    C: float = number(1.0, above=True)
+
+    def _model(self) -> Any:
+        return LogisticRegression(C=self.C, max_iter=1000)
+
+
+@estimator
+class FilteredLR(LR):
+    """Logistic regression behind D-TLDA's filter: the filter with no autoencoder."""
+
+    u: float = number(1e-5)
+
+    def _fit_scaling(self, data: Domains) -> Domains:
+        self.kept_ = MarginalFilter(u=self.u, min_fraction=0).fit(data.X, sample_domain=data.domain).support_
+        self.scaler_ = Scaler(data.X[:, self.kept_], detect_kind(data.X))
+        return data
+
+    def _scale(self, X: Matrix) -> Matrix:
+        return self.scaler_(X[:, self.kept_])
+
+
+@estimator
+class SVM(Baseline):
+    """A linear support vector machine."""
+
+    C: float = number(1.0, above=True)
+
+    def _model(self) -> Any:
+        return LinearSVC(C=self.C, random_state=0)
+
+
+@estimator
+class NN(Baseline):
+    """One hidden layer, trained by L-BFGS like the autoencoders."""
+
+    stochastic = True
+
+    n_hidden: int = number(10, 1)
+    max_iter: int = number(100, 1)
+
+    def _model(self) -> Any:
+        return MLPClassifier(
+            (self.n_hidden,), solver="lbfgs", max_iter=self.max_iter, random_state=self.random_state
+        )
+
+
+@estimator
+class NearestNeighbour(Baseline):
+    """The nearest labelled row."""
+
+    def _model(self) -> Any:
+        return KNeighborsClassifier(1)
+
+
+@estimator
+class Skada(ProjectedClassifier):
+    """One of skada's adapters before logistic regression. They need dense rows, hence the projection."""
+
+    adapter: str = choice("CORAL", "SubspaceAlignment", "LinearOTMapping", "EntropicOTMapping")
+    C: float = number(10.0, above=True)
+
+    def _fit_projected(self, data: Domains) -> None:
+        import skada
+
+        options = {
+            "SubspaceAlignment": {"n_components": 100, "random_state": 0},
+            "EntropicOTMapping": {"reg_e": 0.1},
+        }
+        adapter = getattr(skada, f"{self.adapter}Adapter")(**options.get(self.adapter, {}))
+        self.model_ = skada.make_da_pipeline(adapter, LogisticRegression(C=self.C, max_iter=1000))
+        self.model_.fit(data.X, data.y, sample_domain=np.where(data.target, -1, 1))
+
+    def _projected_scores(self, X: np.ndarray) -> np.ndarray:
+        return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
+
+
+BASELINES = {
+    "LR": LR,
+    "FilteredLR": FilteredLR,
+    "SVM": SVM,
+    "NN": NN,
+    "1-NN": NearestNeighbour,
+    "skada": Skada,
+}
+
+
+def method_class(name: str) -> Any:
+    """The estimator or baseline that a run names."""
+    if name not in BASELINES and name not in CLASSIFIERS:
+        raise ValueError(f"Unknown method {name!r}. Choose from: {', '.join([*CLASSIFIERS, *BASELINES])}.")
+    return BASELINES.get(name) or estimator_class(name)

@@ -1,0 +1,127 @@
+"""The data sets as the study sees them: named domains, tasks between them, and features."""
+
+import itertools
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tlcore.data import backbones, features, sift, vision
+from tlcore.data.catalog import IMAGENET_VEHICLES, TINY_VEHICLES
+from tlcore.data.corpus import Corpus
+from tlcore.data.digits import load_shifted_digits
+from tlcore.data.fetch import identity
+from tlcore.data.images import read_pixels
+from tlcore.data.newsgroups import PAPER_GROUPS, load_newsgroups
+
+FINE_TUNE = "finetune:"
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """`domains` maps short names to the corpus's domains or, given a `shared_class`, to its classes.
+
+    `recipe` names fixed features. Without one the corpus holds images, and a run names a backbone.
+    """
+
+    title: str
+    datasets: tuple[str, ...]
+    load: Callable[[], Corpus]
+    domains: dict[str, str]
+    recipe: str | None = None
+    shared_class: str | None = None
+
+    def tasks(self, sources: str = "one") -> list[str]:
+        """Every ordered pair of domains (``"one"``), or each target with all the ``"others"``."""
+        if sources == "one":
+            return [f"{s}->{t}" for t, s in itertools.permutations(self.domains, 2)]
+        return [f"{'+'.join(s for s in self.domains if s != t)}->{t}" for t in self.domains]
+
+
+def _pairs(title: str, dataset: str, load: Callable, classes: Collection[str], recipe: str) -> Benchmark:
+    *own, shared = classes
+    return Benchmark(title, (dataset,), load, {f"D{i}": c for i, c in enumerate(own, 1)}, recipe, shared)
+
+
+def _images(title: str, dataset: str, **domains: str) -> Benchmark:
+    return Benchmark(title, (dataset,), partial(vision.load_images, dataset), domains)
+
+
+_OFFICE_CALTECH = {"C": "caltech", "W": "webcam", "D": "dslr", "A": "amazon"}
+_OTHER_GROUPS = ("sci.med", "sci.space", "sci.crypt", "misc.forsale", "rec.motorcycles", "sci.electronics")
+
+BENCHMARKS = {
+    "20news": _pairs("20 Newsgroups", "20news", load_newsgroups, PAPER_GROUPS, "word counts"),
+    "20news-other": _pairs("Other newsgroups", "20news", load_newsgroups, _OTHER_GROUPS, "word counts"),
+    "vehicles": _pairs(
+        "Tiny ImageNet vehicles",
+        "tiny-imagenet-200",
+        vision.load_vehicles,
+        TINY_VEHICLES.values(),
+        sift.RECIPE,
+    ),
+    "imagenet": _pairs(
+        "ImageNet vehicles",
+        "imagenet",
+        partial(vision.load_vehicles, "imagenet"),
+        IMAGENET_VEHICLES.values(),
+        sift.RECIPE,
+    ),
+    "office31": _images("Office-31", "office31", W="webcam", D="dslr", A="amazon"),
+    "office-caltech": Benchmark(
+        "Office-Caltech-10", ("office31", "caltech10"), vision.load_office_caltech, _OFFICE_CALTECH
+    ),
+    "office-home": _images(
+        "Office-Home", "office-home", Cl="clipart", Pr="product", Rw="real_world", Ar="art"
+    ),
+    "pacs": _images("PACS", "pacs", Ar="art_painting", Ca="cartoon", Ph="photo", Sk="sketch"),
+    "surf": Benchmark(
+        "Office-Caltech SURF", ("office-caltech-surf",), vision.load_surf, _OFFICE_CALTECH, "SURF"
+    ),
+    "digits": Benchmark(
+        "Shifted digits",
+        (),
+        load_shifted_digits,
+        {d: d for d in ("plain", "slanted", "blurred", "inked")},
+        "pixels",
+    ),
+}
+
+
+def benchmark(name: str) -> Benchmark:
+    if name not in BENCHMARKS:
+        raise ValueError(f"Unknown data {name!r}. Choose from: {', '.join(BENCHMARKS)}.")
+    return BENCHMARKS[name]
+
+
+def task_domains(task: str) -> list[str]:
+    """The short names in a task such as ``A+D->W``; the target is last."""
+    return task.replace("->", "+").split("+")
+
+
+def data_identity(data: str, backbone: str) -> list[str]:
+    """What a run's input depends on: the files' contents, and the recipe or the weights."""
+    bench = benchmark(data)
+    recipe = (
+        bench.recipe or f"{backbones.revision(backbone.removeprefix(FINE_TUNE))}, {features.PREPROCESSING}"
+    )
+    return [*map(identity, bench.datasets), recipe]
+
+
+def load(data: str, backbone: str, domains: Collection[str], device: str = "cpu") -> Corpus:
+    """The rows of the named domains, with features in place of image paths."""
+    bench = benchmark(data)
+    corpus, wanted = bench.load(), [bench.domains[name] for name in domains]
+    rows = (
+        np.isin(corpus.label, [*wanted, bench.shared_class])
+        if bench.shared_class
+        else np.isin(corpus.domain, wanted)
+    )
+    X = corpus.X[rows]
+    if backbone.startswith(FINE_TUNE):
+        size = backbones.load_backbone(backbone.removeprefix(FINE_TUNE)).size
+        X = np.stack([read_pixels(path, size) for path in X])
+    elif backbone:
+        X = features.extract_features(X, backbone, device)
+    return replace(corpus, X=X, label=corpus.label[rows], domain=corpus.domain[rows])
