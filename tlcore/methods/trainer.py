@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,9 @@ from torch.nn import functional
 from tlcore.methods.base import TransferClassifier
 from tlcore.methods.domains import Domains, Matrix
 from tlcore.methods.network import Network
+from tlcore.methods.optimiser import Optimiser
 from tlcore.methods.settings import estimator, number
 from tlcore.methods.tensors import Rows, check_device
-
-_BACKBONE_RATE = 0.02
-_LONGEST_GRADIENT = 5.0
 
 
 class Batch(NamedTuple):
@@ -90,90 +88,70 @@ class DeepClassifier(NetworkSettings):
 
     def _fit(self, data: Domains) -> None:
         device = check_device(self.device)
-        seeds = check_random_state(self.random_state).randint(2**31, size=4)
-        rng, target_rng, shot_rng = map(np.random.RandomState, seeds[:3])
+        *batch_seeds, seed = check_random_state(self.random_state).randint(2**31, size=4)
         X = self._rows(data.X, device, torch.float32)
-        y = torch.as_tensor(data.y, device=device)
-        sample = X[np.linspace(0, len(y) - 1, 64, dtype=int)]
-        self.network_ = self._build(sample, data, torch.Generator().manual_seed(int(seeds[3]))).to(device)
-        optimiser = self._optimiser()
-        parameters = list(self.network_.parameters())
-
-        target = np.flatnonzero(data.target)
-        sources = self._source_batches(data, rng)
-        targets = shuffled_batches(np.arange(len(target)), self.batch_size, target_rng)
-        shots = shuffled_batches(self._labelled_target(data), (self.batch_size + 3) // 4, shot_rng)
-        dropper = np.random.default_rng(seeds[3])
-        start = self.max_iter // 2 if self._adapts() and len(target) else self.max_iter + 1
+        sample = X[np.linspace(0, len(data.y) - 1, 64, dtype=int)]
+        self.network_ = self._build(sample, data, torch.Generator().manual_seed(int(seed))).to(device)
+        loss = self._step_loss(data, X, batch_seeds, np.random.default_rng(seed))
+        optimiser = Optimiser(self.network_, self.learning_rate, self.weight_decay, self.max_iter)
         self.history_: list[dict[str, Any]] = []
-        losses = []
-        for step in range(self.max_iter + 1):
-            if step in {start, self.max_iter} or (
-                step and (step - start * (step > start)) % self.round_steps == 0
-            ):
-                entry = {"step": step, "loss": self._mean_loss(losses)}
-                self.history_.append(entry)
-                if step >= start and self._refresh(data, X, entry):
+
+        def rounds(until: int, adapting: bool) -> Iterator[None]:
+            while optimiser.steps < until:
+                count = min(self.round_steps, until - optimiser.steps)
+                mean = float(torch.stack([optimiser.step(loss(adapting)) for _ in range(count)]).mean())
+                if not math.isfinite(mean):
+                    raise FloatingPointError(
+                        f"The loss of {type(self).__name__} is not finite. The likely cause is too large "
+                        "a learning_rate or trade_off, or unscaled input."
+                    )
+                self.history_.append({"step": optimiser.steps, "loss": mean})
+                yield
+
+        adapts = self._adapts() and data.target.any()
+        list(rounds((self.max_iter + 1) // 2 if adapts else self.max_iter, adapting=False))
+        if adapts:
+            self._refresh(data, X, self.history_[-1])
+            for _ in rounds(self.max_iter, adapting=True):
+                if self._refresh(data, X, self.history_[-1]):
                     break
-                losses = []
-            if step == self.max_iter:
-                break
-            source, shot = next(sources), next(shots)
-            rows = next(targets) if step >= start else target[:0]
-            hidden = self.network_(X[np.concatenate([source, shot, target[rows]])])
-            known = np.concatenate([source, shot])
-            labelled, labels = hidden[: len(known)], y[known]
-            kept = dropper.random(tuple(labelled.shape), dtype=np.float32) >= self.dropout
-            mask = torch.from_numpy(kept * np.float32(1 / (1 - self.dropout))).to(device)
-            loss = self._label_loss(labelled * mask, labels)
-            if len(rows):
-                cut = len(source)
-                batch = Batch(
-                    labelled[:cut], labels[:cut], hidden[len(known) :], rows, labelled[cut:], labels[cut:]
-                )
-                loss = loss + self._penalty(batch)
-            optimiser.zero_grad()
-            loss.backward()
-            self._descend(optimiser, parameters, step / self.max_iter)
-            losses.append(loss.detach())
-        self.n_iter_ = step
-        optimiser.zero_grad()
+        self.n_iter_ = optimiser.steps
         self._finish(data, X)
         if self.backbone is None:  # in double precision, a row's scores do not depend on its batch
             self.network_.to("cpu", torch.float64)
 
+    def _step_loss(
+        self, data: Domains, X: Rows, seeds: list, dropper: np.random.Generator
+    ) -> Callable[[bool], Tensor]:
+        """A function that draws the next batch and returns its loss.
+
+        Each kind of row has its own stream, so methods with one seed see the same source batches.
+        """
+        source_rng, target_rng, shot_rng = map(np.random.RandomState, seeds)
+        y, target = torch.as_tensor(data.y, device=X.device), np.flatnonzero(data.target)
+        sources = self._source_batches(data, source_rng)
+        targets = shuffled_batches(np.arange(len(target)), self.batch_size, target_rng)
+        shots = shuffled_batches(self._labelled_target(data), (self.batch_size + 3) // 4, shot_rng)
+
+        def loss(adapting: bool) -> Tensor:
+            source = next(sources)
+            known, rows = np.concatenate([source, next(shots)]), next(targets) if adapting else target[:0]
+            hidden = self.network_(X[np.concatenate([known, target[rows]])])
+            (labelled, unlabelled), labels = hidden.split([len(known), len(rows)]), y[known]
+            kept = dropper.random(tuple(labelled.shape), dtype=np.float32) >= self.dropout
+            mask = torch.from_numpy(kept * np.float32(1 / (1 - self.dropout))).to(X.device)
+            value = self._label_loss(labelled * mask, labels)
+            if not adapting:
+                return value
+            n = len(source)
+            return value + self._penalty(
+                Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:])
+            )
+
+        return loss
+
     def _rows(self, X: Matrix, device: torch.device, dtype: torch.dtype) -> Rows:
         return Rows(X, device, None if self.backbone is not None and X.dtype == np.uint8 else dtype)
-
-    def _optimiser(self) -> torch.optim.Optimizer:
-        named = list(self.network_.named_parameters())
-        groups = [
-            {"params": [p for name, p in named if name.startswith("backbone.") == inside], "share": share}
-            for inside, share in ((False, 1.0), (True, _BACKBONE_RATE))
-        ]
-        groups = [group for group in groups if group["params"]]
-        return torch.optim.SGD(
-            groups, self.learning_rate, momentum=0.9, weight_decay=self.weight_decay, fused=True
-        )
-
-    def _descend(self, optimiser: torch.optim.Optimizer, parameters: list, progress: float) -> None:
-        gradients = [p.grad for p in parameters if p.grad is not None]
-        length = math.sqrt(float(torch.stack([g.flatten() @ g.flatten() for g in gradients]).sum()))
-        if length > _LONGEST_GRADIENT:
-            for gradient in gradients:
-                gradient.mul_(_LONGEST_GRADIENT / length)
-        for group in optimiser.param_groups:
-            group["lr"] = self.learning_rate * group["share"] * (1 + 10 * progress) ** -0.75
-        optimiser.step()
-
-    def _mean_loss(self, losses: list[Tensor]) -> float:
-        loss = float(torch.stack(losses).mean()) if losses else 0.0
-        if not math.isfinite(loss):
-            raise FloatingPointError(
-                f"The loss of {type(self).__name__} is not finite. The likely cause is too large a "
-                "learning_rate or trade_off, or unscaled input."
-            )
-        return loss
 
     @torch.no_grad()
     def _hidden(self, X: Rows, rows: np.ndarray) -> Tensor:
