@@ -46,7 +46,17 @@ def _ensemble(model: Any, X: Matrix, split: Split) -> dict[str, Any]:
     }
 
 
-_EXTRA = {"TLDA": _autoencoder, "DTLDA": _autoencoder, "TCA": _components, "MultiDTNN": _ensemble}
+def _choices(model: Any, X: Matrix, split: Split) -> dict[str, Any]:
+    return {"chosen": model.strategy_, "weights": model.source_weights_.round(3).tolist()}
+
+
+_EXTRA = {
+    "AutoTransfer": _choices,
+    "TLDA": _autoencoder,
+    "DTLDA": _autoencoder,
+    "TCA": _components,
+    "MultiDTNN": _ensemble,
+}
 
 
 def measure(method: str, model: Any, X: Matrix, split: Split) -> dict[str, Any]:
