@@ -19,7 +19,6 @@ from tlcore.methods.settings import choice, estimator
 _WIDTH = 256
 _FEWEST_TARGET_ROWS = 20
 _MOST_TARGET_ROWS = 10_000
-_MOST_REHEARSAL_ROWS = 4000
 
 
 def _logistic(data: Domains) -> np.ndarray:
@@ -84,8 +83,7 @@ class AutoTransfer(TransferClassifier):
     r"""Self-training from source prototypes, behind three label-free checks.
 
     1. A source whose labels contradict the other sources' is dropped.
-    2. The result is logistic regression if no shift can be detected, or if self-training loses to it
-       when part of the source stands in for the target, a sign that the classes are not clusters.
+    2. If the target cannot be told from the sources, the result is logistic regression.
     3. The target is labelled twice: once centred on the source, which removes a shift but assumes
        the source's class proportions, and once as it is. The labelling with the higher score stays:
 
@@ -132,7 +130,7 @@ class AutoTransfer(TransferClassifier):
 
         adapt = self.strategy != "source-only" and data.target.sum() >= _FEWEST_TARGET_ROWS
         if adapt and self.strategy == "auto":
-            adapt = shifted(small, rng) and not self._harms(data, small, rng)
+            adapt = shifted(small, rng)
         if not adapt:
             self.strategy_, self.coef_ = "source-only", _logistic(data)
             return
@@ -147,24 +145,6 @@ class AutoTransfer(TransferClassifier):
         graph = neighbour_means(unit_rows(target - target.mean(axis=0)))
         self.strategy_ = max(fits, key=lambda name: fits[name].coherence(graph))
         self.prototypes_ = fits[self.strategy_]
-
-    @staticmethod
-    def _harms(data: Domains, small: Domains, rng: np.random.RandomState) -> bool:
-        """Whether self-training clearly loses to logistic regression on a held-out third of the source."""
-        rows = rng.permutation(np.flatnonzero(data.source))[:_MOST_REHEARSAL_ROWS]
-        rows = rows[np.argsort(data.y[rows], kind="stable")]
-        held = np.arange(len(rows)) % 3 == 2
-        if held.sum() < _FEWEST_TARGET_ROWS:
-            return False
-        truth, hidden = data.y[rows[held]], np.where(held, -1, data.y[rows])
-        full, small = (
-            Domains(side.X[rows], hidden, -held.astype(int), data.n_classes) for side in (data, small)
-        )
-        coef = _logistic(full)
-        plain = (full.X[held] @ coef[:-1] + coef[-1]).argmax(axis=1)
-        adapted = Prototypes(small, np.zeros(small.X.shape[1]), _logistic(small)).probabilities.argmax(axis=1)
-        loss = (plain == truth).astype(float) - (adapted == truth)
-        return bool(loss.mean() > 0.01 + 1.5 * loss.std() / np.sqrt(len(loss)))
 
     def _scores(self, X: Matrix) -> np.ndarray:
         if self.strategy_ == "source-only":

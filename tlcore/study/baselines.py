@@ -108,11 +108,14 @@ class Skada(ProjectedClassifier):
 
         options = {
             "SubspaceAlignment": {"n_components": 100, "random_state": 0},
-            "EntropicOTMapping": {"reg_e": 0.1},
+            "EntropicOTMapping": {"reg_e": 0.1, "max_iter": 100},
         }
         adapter = getattr(skada, f"{self.adapter}Adapter")(**options.get(self.adapter, {}))
         self.model_ = skada.make_da_pipeline(adapter, LogisticRegression(C=self.C, max_iter=1000))
-        self.model_.fit(data.X, data.y, sample_domain=np.where(data.target, -1, 1))
+        with warnings.catch_warnings():
+            # skada's stopping threshold is below what Sinkhorn's iteration reaches here.
+            warnings.filterwarnings("ignore", "Sinkhorn did not converge")
+            self.model_.fit(data.X, data.y, sample_domain=np.where(data.target, -1, 1))
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
