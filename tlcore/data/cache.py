@@ -29,6 +29,12 @@ def cache_folder() -> Path:
     )
 
 
+def sources_folder() -> Path:
+    """The folder of the book's sources and records: inside a wheel's package, or else the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_sources" if (package / "_sources").is_dir() else package.parent
+
+
 def offline() -> bool:
     """Whether ``TLCORE_OFFLINE`` forbids downloads of data sets."""
     return os.environ.get("TLCORE_OFFLINE", "").lower() not in {"", "0", "false", "no"}

@@ -48,12 +48,20 @@ def from_torchvision(name: str, revision: str | None, pretrained: bool) -> Backb
     return Backbone(network, weights.transforms().crop_size[0], *_IMAGENET)
 
 
+class _OneDNNLinear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self.layer.weight, self.layer.bias, "none", [], "")
+
+
 def for_inference(backbone: Backbone, device: str) -> nn.Module:
     """The same function, faster. The backbone is changed in place and can no longer be trained."""
     from torch.nn.utils.fusion import fuse_conv_bn_eval
-    from torch.utils.mkldnn import to_mkldnn
 
-    use_onednn = device == "cpu" and torch.backends.mkldnn.is_available()
+    use_onednn = device == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     for parent in list(backbone.modules()):
         # In both libraries' ResNets, bn<i> directly follows conv<i>.
         if type(parent).__module__.endswith("models.resnet"):
@@ -66,7 +74,7 @@ def for_inference(backbone: Backbone, device: str) -> nn.Module:
         if use_onednn and type(parent).__module__ in {"timm.layers.mlp", "timm.layers.attention"}:
             for name, child in parent.named_children():
                 if type(child) is nn.Linear:
-                    setattr(parent, name, to_mkldnn(child))
+                    setattr(parent, name, _OneDNNLinear(child))
     for module in backbone.modules():
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)

@@ -72,6 +72,19 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def embed(self, X: Any, *, source: bool = False) -> Matrix:
+        """The rows as the fitted method represents them; class scores, if it learns nothing else.
+
+        `source` says that they are source rows, for methods that treat the domains differently.
+        """
+        return self._by_blocks(self._embed_source if source else self._embed, X)
+
+    def _embed(self, X: Matrix) -> Matrix:
+        return self._scores(X)
+
+    def _embed_source(self, X: Matrix) -> Matrix:
+        return self._embed(X)
+
     def _by_blocks(self, function: Any, X: Any) -> Matrix:
         check_is_fitted(self)
         X = self._check(X, reset=False)

@@ -14,10 +14,7 @@ class EmbeddingClassifier(TransformerMixin, TransferClassifier):
 
     def transform(self, X: Any) -> Matrix:
         """The learnt representation of each row."""
-        return self._by_blocks(self._embed, X)
-
-    def _embed(self, X: Matrix) -> Matrix:
-        raise NotImplementedError
+        return self.embed(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

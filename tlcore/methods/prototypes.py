@@ -31,18 +31,19 @@ def neighbour_means(Z: np.ndarray) -> sp.csr_array:
 class Prototypes:
     """Self-training in the space that whitens the within-class scatter.
 
-    `shift` is subtracted from target rows. `linear` holds a source classifier's weights, with its
+    `weights` are the rows'; `shift` is subtracted from target rows. `linear` holds a source classifier's weights, with its
     bias last: it keeps what a class mean cannot express.
     """
 
-    def __init__(self, data: Domains, shift: np.ndarray, linear: np.ndarray) -> None:
+    def __init__(self, data: Domains, weights: np.ndarray, shift: np.ndarray, linear: np.ndarray) -> None:
         source, target, C = data.take(data.source), data.take(data.target), data.n_classes
         self.shift, self.linear = shift, linear
         X, labels = target.X - shift, target.y
-        sizes = source.one_hot.sum(axis=0) + 1
+        members = source.one_hot * weights[data.source, None]
+        sizes = members.sum(axis=0) + 1
         self.log_prior = np.log(sizes / sizes.sum())
-        anchors = class_means(source.X, source.y, C)
-        residuals = source.X - anchors[source.y]
+        anchors = (members / np.maximum(sizes - 1, 1e-12)).T @ source.X
+        residuals = (source.X - anchors[source.y]) * np.sqrt(weights[data.source, None])
         scatter = residuals.T @ residuals
         # A class that only labelled target rows hold is anchored at their mean.
         anchors = np.where(sizes[:, None] > 1, anchors, class_means(X, labels, C))
@@ -54,8 +55,8 @@ class Prototypes:
             means = (counts * class_means(X, labels, C) + _ANCHOR_ROWS * anchors) / (counts + _ANCHOR_ROWS)
             residuals = X[chosen] - means[labels[chosen]]
             self._whiten(scatter + residuals.T @ residuals)
-            self.prototypes = _TARGET_SHARE * self._embed(means) + (1 - _TARGET_SHARE) * self._embed(anchors)
-            self.rows = self._embed(X)
+            self.prototypes = _TARGET_SHARE * self.embed(means) + (1 - _TARGET_SHARE) * self.embed(anchors)
+            self.rows = self.embed(X)
             if step in {0, _ROUNDS // 2}:
                 graph = neighbour_means(self.rows)
             self.smoothed = own = self.rows @ self.prototypes.T
@@ -70,7 +71,7 @@ class Prototypes:
         scatter = scatter / (np.trace(scatter) / len(scatter) or 1) + _SHRINKAGE * identity
         self.whitener = scipy.linalg.solve_triangular(np.linalg.cholesky(scatter), identity, lower=True).T
 
-    def _embed(self, X: np.ndarray) -> np.ndarray:
+    def embed(self, X: np.ndarray) -> np.ndarray:
         return unit_rows((X - self.centre) @ self.whitener)
 
     def _combine(self, X: np.ndarray, similarity: np.ndarray) -> np.ndarray:
@@ -80,7 +81,7 @@ class Prototypes:
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Half a row's own similarity to the prototypes, and half its fitted neighbours'."""
         X = X - self.shift
-        Z = self._embed(X)
+        Z = self.embed(X)
         around = self.smoothed[nearest(Z, self.rows, _NEIGHBOURS + 1)[0]].mean(axis=1)
         return self._combine(X, (Z @ self.prototypes.T + around) / 2)
 

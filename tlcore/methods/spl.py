@@ -5,7 +5,7 @@ import scipy.linalg
 from scipy.special import softmax
 
 from tlcore.methods.base import log_shares
-from tlcore.methods.domains import Domains
+from tlcore.methods.domains import Domains, Matrix
 from tlcore.methods.linalg import class_means, indicator
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.scaling import unit_rows
@@ -77,7 +77,7 @@ class SPL(ProjectedClassifier):
         for step in range(1, self.max_iter + 1):
             self.components_ = class_preserving_directions(data.X, labels, data.n_classes, self.n_components)
             self.mean_ = data.X.mean(axis=0)
-            Z = self._embed(data.X)
+            Z = self._project(data.X)
             prototypes = unit_rows(class_means(Z, data.y, data.n_classes))
             self.centres_ = np.stack([prototypes, unit_rows(_k_means(Z[data.target], prototypes))])
             self.history_.append({"selected": int((labels[hidden] >= 0).sum())})
@@ -89,7 +89,10 @@ class SPL(ProjectedClassifier):
             )
         self.n_iter_ = len(self.history_)
 
-    def _embed(self, X: np.ndarray) -> np.ndarray:
+    def _embed(self, X: Matrix) -> np.ndarray:
+        return self._project(self.projection_(X))
+
+    def _project(self, X: np.ndarray) -> np.ndarray:
         return unit_rows((X - self.mean_) @ self.components_)
 
     def _shares(self, Z: np.ndarray) -> np.ndarray:
@@ -98,4 +101,4 @@ class SPL(ProjectedClassifier):
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         # The raw shares are nearly flat; a power sharpens them without changing their order.
-        return 10 * log_shares(self._shares(self._embed(X)))
+        return 10 * log_shares(self._shares(self._project(X)))

@@ -1,7 +1,5 @@
 """Devices, and the matrix products that dominate the torch methods' time."""
 
-import platform
-
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -10,7 +8,7 @@ from torch.nn import functional
 
 from tlcore.methods.domains import Matrix
 
-_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in {"x86_64", "amd64"}
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
 def check_device(name: str) -> torch.device:

@@ -1,7 +1,6 @@
 """Transfer learning with deep autoencoders (Zhuang et al., 2015)."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -113,10 +112,6 @@ class TLDA(TransferClassifier):
         self.weights_ = {name: w.cpu().numpy() for name, w in model.unpack(solver.point)._asdict().items()}
         embedded = self._embed(data.X)[data.labelled]
         self.softmax_ = LogisticRegression(max_iter=1000).fit(embedded, data.y[data.labelled])
-
-    def embed(self, X: Any) -> np.ndarray:
-        """The embedding y of each row."""
-        return self._by_blocks(self._embed, X)
 
     def _embed(self, X: Matrix) -> np.ndarray:
         return expit(X @ self.weights_["W1"] + self.weights_["b1"].T, dtype=float)

@@ -158,11 +158,16 @@ class DeepClassifier(NetworkSettings):
         step = 512 if self.backbone is None else 16
         return torch.cat([self.network_(X[rows[i : i + step]]) for i in range(0, len(rows), step)])
 
+    def _activations(self, X: Matrix) -> Tensor:
+        weight = self.network_.hidden.weight
+        return self._hidden(self._rows(X, weight.device, weight.dtype), np.arange(X.shape[0]))
+
+    def _embed(self, X: Matrix) -> np.ndarray:
+        return self._activations(X).cpu().numpy()
+
     @torch.no_grad()
     def _scores(self, X: Matrix) -> np.ndarray:
-        weight = self.network_.hidden.weight
-        hidden = self._hidden(self._rows(X, weight.device, weight.dtype), np.arange(X.shape[0]))
-        return self._logits(hidden).cpu().numpy()
+        return self._logits(self._activations(X)).cpu().numpy()
 
     # Hooks.
 

@@ -94,8 +94,6 @@ def _scores(run: Run, corpus: Corpus, device: str) -> tuple[dict[str, Any], floa
     if hasattr(model, "device"):
         model.set_params(device=device)
     if run.backbone.startswith(FINE_TUNE):
-        if not hasattr(model, "backbone"):
-            raise ValueError(f"{run.method} cannot fine-tune a backbone; only the deep methods can.")
         model.set_params(backbone=load_backbone(run.backbone.removeprefix(FINE_TUNE)))
     # The thread's own time is not inflated by whatever else the machine runs.
     clock = time.thread_time if device == "cpu" else time.perf_counter

@@ -10,7 +10,7 @@ from typing import Any
 from tlcore.data.cache import fingerprint
 from tlcore.methods.settings import check_settings
 from tlcore.study.baselines import method_class
-from tlcore.study.benchmarks import benchmark, task_domains
+from tlcore.study.benchmarks import FINE_TUNE, benchmark, task_domains
 from tlcore.study.probes import PROBES
 from tlcore.study.protocols import parse_protocol
 
@@ -34,7 +34,7 @@ class Run:
     def key(self, data_identity: Sequence[str]) -> str:
         """A hash of everything that the result depends on."""
         method = _resolved(self.method, json.dumps(self.params))
-        where = [self.data, self.protocol, self.task, self.seed, self.backbone.startswith("finetune:")]
+        where = [self.data, self.protocol, self.task, self.seed, self.backbone.startswith(FINE_TUNE)]
         return fingerprint([STUDY_BEHAVIOUR, where, method, data_identity])
 
 
@@ -76,7 +76,8 @@ def grid(
 
     `tasks` are names such as ``A+D->W``, or ``one`` for every ordered pair of domains, or ``others``
     for each target with the other domains as sources. Where neither the method nor the protocol is
-    random, only seed 0 is run.
+    random, only seed 0 is run. A `backbone` such as ``finetune:alexnet`` is fine-tuned by the deep
+    methods and frozen for the others.
     """
     if not isinstance(seeds, int) or seeds < 1:
         raise ValueError(f"seeds must be a whole number of at least 1; got {seeds!r}.")
@@ -87,8 +88,10 @@ def grid(
         random = parse_protocol(how, bench)[0].uses_seed or (
             which not in PROBES and method_class(which).stochastic
         )
+        deep = which not in PROBES and hasattr(method_class(which), "backbone")
+        network = "" if bench.recipe else backbone if deep else backbone.removeprefix(FINE_TUNE)
         runs += [
-            Run(name, how, task, which, seed, dict(setting), "" if bench.recipe else backbone)
+            Run(name, how, task, which, seed, dict(setting), network)
             for task in _tasks(name, tasks)
             for seed in range(seeds if random else 1)
         ]

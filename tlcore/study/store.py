@@ -9,17 +9,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from tlcore.data.cache import build_once, cache_folder, fingerprint
+from tlcore.data.cache import build_once, cache_folder, fingerprint, sources_folder
 from tlcore.study.grid import Run
 
 FORMAT = 1
 Record = dict[str, Any]
-
-
-def sources_folder() -> Path:
-    """The folder of the book's sources and records: inside a wheel's package, or else the checkout."""
-    package = Path(__file__).parents[1]
-    return package / "_sources" if (package / "_sources").is_dir() else package.parent
 
 
 def published_folder() -> Path:

@@ -1,16 +1,13 @@
 """Turn a grid into a table of results, computing only what is not stored."""
 
-import json
-import os
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
 import pandas as pd
 from tqdm import tqdm
 
+from tlcore.study import ledger
 from tlcore.study.benchmarks import data_identity, task_domains
 from tlcore.study.grid import Run
 from tlcore.study.runner import compute
@@ -54,18 +51,17 @@ class Study:
         wanted = keyed(runs)
         if not wanted:
             raise ValueError("The grid is empty: a list of methods, tasks or settings has no entry.")
-        fresh = self._computed | _Ledger.computed()
+        fresh = self._computed | ledger.keys("computed")
         records = self._stored(wanted)
         if self.recompute:
             records = {key: record for key, record in records.items() if key in fresh}
         missing = {key: run for key, run in wanted.items() if key not in records}
-        started = time.perf_counter()
         records |= self._compute(missing)
         self._computed |= missing.keys()
-        _Ledger.note(list(wanted), list(missing), time.perf_counter() - started)
+        ledger.note(used=list(wanted), computed=list(missing))
         return pd.DataFrame(
             {**vars(run), **run.params, **records[key]["scores"], "target": task_domains(run.task)[-1]}
-            | {"seconds": records[key]["seconds"], "computed": key in fresh or key in missing}
+            | {"key": key, "seconds": records[key]["seconds"], "computed": key in fresh or key in missing}
             for key, run in wanted.items()
         )
 
@@ -94,24 +90,3 @@ class Study:
                 f"{len(failures)} of {len(missing)} runs failed, so nothing is shown:\n{shown}"
             )
         return records
-
-
-class _Ledger:
-    """What the notebooks of one build used and computed, in the file that ``TLCORE_LEDGER`` names."""
-
-    @staticmethod
-    def note(used: list[str], computed: list[str], seconds: float) -> None:
-        if path := os.environ.get("TLCORE_LEDGER"):
-            with Path(path).open("a") as stream:
-                print(json.dumps({"used": used, "computed": computed, "seconds": seconds}), file=stream)
-
-    @staticmethod
-    def computed() -> set[str]:
-        path = os.environ.get("TLCORE_LEDGER")
-        return ledger_keys(Path(path), "computed") if path else set()
-
-
-def ledger_keys(ledger: Path, kind: str) -> set[str]:
-    """The keys that a build has ``used`` or ``computed`` so far."""
-    lines = ledger.read_text().splitlines() if ledger.exists() else []
-    return {key for line in lines for key in json.loads(line)[kind]}

@@ -1,0 +1,172 @@
+"""Stage the book's sources, run its notebooks through papermill, and build it strictly."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+from filelock import FileLock
+
+from tlcore.data.cache import sources_folder
+from tlcore.notebook import defaults, run_notebook
+from tlcore.study import ledger
+from tlcore.study.parameters import check_name, check_value
+from tlcore.study.store import Store, own_folder, published_folder
+
+#: The notebook that becomes the front page.
+FRONT = "findings"
+
+
+class BookError(RuntimeError):
+    """Sphinx warned or failed. The message says where."""
+
+
+def _toc_files(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        yield from (node[key] for key in ("root", "file") if key in node)
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _toc_files(child)
+
+
+def notebook_names(sources: Path) -> list[str]:
+    """The book's notebooks in reading order, such as ``dtlda/newsgroups``, and then the front page's."""
+    files = _toc_files(yaml.safe_load((sources / "_toc.yml").read_text()))
+    names = [file.removeprefix("notebooks/") for file in files if file.startswith("notebooks/")]
+    # The status page reports on the others, so it runs last.
+    return sorted([*names, FRONT], key=lambda name: name.endswith("status"))
+
+
+def _for_the_page(executed: Path) -> None:
+    """Fold the code, unless a cell is tagged ``show``, and drop the progress bars."""
+    notebook = nbformat.read(executed, 4)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            cell.metadata.tags += ["hide-input"] * ("show" not in cell.metadata.tags)
+    nbformat.write(notebook, executed)
+
+
+def _as_markdown(executed: Path) -> str:
+    """A notebook's prose and outputs, without its code."""
+    blocks = []
+    for cell in nbformat.read(executed, 4).cells:
+        blocks += [cell.source] * (cell.cell_type == "markdown")
+        for data in (output.get("data", {}) for output in cell.get("outputs", ())):
+            html = data.get("text/html")
+            blocks.append(f"```{{raw}} html\n{html}\n```" if html else data.get("text/markdown", ""))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -> None:
+    shutil.rmtree(stage, ignore_errors=True)
+    shutil.copytree(sources / "book", stage / "book", copy_function=shutil.copyfile)
+    config, toc = (yaml.safe_load((sources / name).read_text()) for name in ("_config.yml", "_toc.yml"))
+    if chosen:  # a book of these notebooks alone, whose links to the rest lead nowhere
+        chapters = [{"file": f"notebooks/{name}"} for name in chosen if name != FRONT]
+        toc = {"format": "jb-book", "root": "index"} | ({"chapters": chapters} if chapters else {})
+        (stage / "index.md").write_text(f"# {config['title']}\n\n```{{tableofcontents}}\n```\n")
+        config["sphinx"]["config"]["suppress_warnings"] = ["myst.xref_missing"]
+    if repository:
+        config["repository"] = {"url": repository, "branch": "main"}
+        config["launch_buttons"] = {
+            "binderhub_url": "https://mybinder.org",
+            "notebook_interface": "jupyterlab",
+        }
+        config["html"] |= {"use_repository_button": True, "use_issues_button": True}
+        config["sphinx"]["config"]["html_theme_options"]["use_source_button"] = True
+    (stage / "_config.yml").write_text(yaml.safe_dump(config))
+    (stage / "_toc.yml").write_text(yaml.safe_dump(toc, sort_keys=False))
+
+
+def _plan(
+    sources: Path, chosen: Sequence[str], parameters: Mapping[str, Any], options: Mapping[str, Any]
+) -> dict[str, dict]:
+    """Each notebook to run, with the parameters that it declares. Anything wrong is refused before any runs."""
+    names = notebook_names(sources)
+    if unknown := set(chosen) - set(names):
+        raise ValueError(f"There is no notebook {min(unknown)!r}. Choose from: {', '.join(names)}.")
+    declared = {
+        name: defaults(sources / "notebooks" / f"{name}.ipynb") for name in names if name in (chosen or names)
+    }
+    for key in parameters:
+        check_name(key, {known for values in declared.values() for known in values})
+    plan = {
+        name: {k: v for k, v in {**options, **parameters}.items() if k in values}
+        for name, values in declared.items()
+    }
+    for name, given in plan.items():
+        for key, value in given.items():
+            check_value(key, value, declared[name][key])
+    return plan
+
+
+def build(
+    out: Path,
+    notebooks: Sequence[str] = (),
+    parameters: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    *,
+    repository: str = "",
+    publish: bool = False,
+) -> Path:
+    """Build ``out/html``, of the whole book or of the named `notebooks`.
+
+    Each of `parameters` must be declared by some notebook; `options` go to those that declare them.
+    With `publish`, the published records become exactly those that the build used.
+    """
+    sources, out = sources_folder(), out.resolve()
+    chosen = [name.removeprefix("notebooks/").removesuffix(".ipynb") for name in notebooks]
+    plan, html = _plan(sources, chosen, parameters or {}, options or {}), out / "html"
+    if publish and (
+        chosen or parameters or (sources.name == "_sources" and "TLCORE_RESULTS" not in os.environ)
+    ):
+        raise ValueError("--publish needs the whole book, at its default parameters, in a checkout.")
+    if html.exists() and any(html.iterdir()) and not (html / ".buildinfo").exists():
+        raise ValueError(f"{html} is not an earlier build, so it is left alone. Choose another --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    stage = out / "tlcore-stage"
+    with FileLock(out / "tlcore.lock"), ledger.kept_in(stage / "ledger.jsonl"):
+        _stage(sources, stage, chosen, repository)
+        for name, given in plan.items():
+            print(f"Running {name}", file=sys.stderr)
+            started, executed = time.monotonic(), stage / "notebooks" / f"{name}.ipynb"
+            executed.parent.mkdir(parents=True, exist_ok=True)
+            run_notebook(sources / "notebooks" / f"{name}.ipynb", executed, given)
+            _for_the_page(executed)
+            ledger.note(notebook=name, seconds=time.monotonic() - started)
+            if name == FRONT:
+                (stage / "index.md").write_text(_as_markdown(executed), encoding="utf-8")
+        _sphinx(stage)
+        shutil.rmtree(html, ignore_errors=True)
+        (stage / "_build" / "html").rename(html)
+        if publish:
+            published = Store(published_folder())
+            count = published.replace(ledger.keys("used"), published, Store(own_folder()))
+            print(f"Published {count:,} records in {published.folder}", file=sys.stderr)
+    return html
+
+
+def _sphinx(stage: Path) -> None:
+    script = "from jupyter_book.cli.main import main; main()"
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "build",
+        str(stage),
+        "--warningiserror",
+        "--keep-going",
+        "--quiet",
+    ]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        complaints = [line for line in result.stderr.splitlines() if "WARNING" in line or "ERROR" in line]
+        raise BookError("Sphinx failed:\n" + ("\n".join(complaints) or result.stderr))

@@ -1,0 +1,183 @@
+"""The ``tlcore`` command. Each subcommand imports what it needs, so that help is instant."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer(
+    help="Rebuild two transfer-learning papers, and apply their methods to your own data.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for one a core.")]
+Device = Annotated[str, typer.Option(help="The torch device, such as cuda.")]
+
+
+@contextmanager
+def _one_message() -> Iterator[None]:
+    """Report what the user can mend, without a traceback."""
+    try:
+        yield
+    except (ValueError, OSError, RuntimeError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+def _parameters(words: list[str]) -> dict[str, Any]:
+    import yaml
+
+    if len(words) % 3 or set(words[::3]) - {"-p", "--parameter"}:
+        raise ValueError(f"Cannot read {' '.join(words)!r}. Give each parameter as -p NAME VALUE.")
+
+    def numbers(value: Any) -> Any:  # YAML reads 1e-5 as text
+        if isinstance(value, list):
+            return [numbers(item) for item in value]
+        return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?e-?\d+", value) else value
+
+    try:
+        return {
+            name: numbers(yaml.safe_load(text)) for name, text in zip(words[1::3], words[2::3], strict=True)
+        }
+    except yaml.YAMLError as error:
+        raise ValueError(f"A parameter's value is not valid YAML: {error}") from None
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def book(
+    context: typer.Context,
+    notebook: Annotated[
+        list[str] | None, typer.Option(help="Build only this notebook, such as dtlda/newsgroups. Repeatable.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The book goes to OUT/html.")] = Path("_build"),
+    recompute: Annotated[bool, typer.Option("--recompute", help="Ignore stored runs.")] = False,
+    jobs: Jobs = -1,
+    device: Device = "cpu",
+    scheduler: Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://host:8786.")] = "",
+    repository: Annotated[
+        str,
+        typer.Option(
+            envvar="TLCORE_REPOSITORY", help="The repository's address, for launch buttons and source links."
+        ),
+    ] = "",
+    publish: Annotated[
+        bool, typer.Option("--publish", help="Make results/ hold exactly the runs that the book used.")
+    ] = False,
+) -> None:
+    """Run the notebooks and build the book. Set a parameter with -p NAME VALUE, the value in YAML."""
+    from tlcore.book import build
+
+    options = {"jobs": jobs, "device": device, "scheduler": scheduler, "recompute": recompute}
+    with _one_message():
+        html = build(
+            out, notebook or (), _parameters(context.args), options, repository=repository, publish=publish
+        )
+    typer.echo(f"The book is at {html / 'index.html'}")
+
+
+@app.command()
+def verify(
+    budget: Annotated[float, typer.Option(min=0, help="Minutes to spend at most. More checks more.")] = 8,
+    seed: Annotated[int, typer.Option(help="Chooses the sample.")] = 0,
+    jobs: Jobs = -1,
+) -> None:
+    """Recompute a sample of the published runs from the real data, and fail on drift."""
+    from tlcore.study.store import Store, published_folder
+    from tlcore.study.verify import verify as check
+
+    with _one_message():
+        if problems := check(Store(published_folder()), 60 * budget, seed, jobs, typer.echo):
+            raise ValueError(f"{len(problems)} records disagree with the code:\n" + "\n".join(problems[:20]))
+
+
+@app.command()
+def data(
+    names: Annotated[list[str] | None, typer.Argument(help="Data sets; all by default.")] = None,
+    download: Annotated[bool, typer.Option("--download", help="Download those that are missing.")] = False,
+) -> None:
+    """List the data sets, check the copies at hand against the published ones, and download."""
+    import warnings
+
+    from tlcore.data.cache import DataError, data_folder
+    from tlcore.data.catalog import DATASETS, MANIFEST, describe
+    from tlcore.data.fetch import fetch, find
+
+    with _one_message():
+        datasets = [describe(name) for name in names or DATASETS]
+    typer.echo(f"Data folder: {data_folder()}")
+    failed = False
+    for name in (dataset.name for dataset in datasets):
+        try:
+            copy = fetch(name) if download and (names or name in MANIFEST) else find(name)
+        except DataError as error:
+            state, failed = str(error), True
+        else:
+            with warnings.catch_warnings(action="ignore"):
+                same = copy and copy.identity == MANIFEST.get(name, {}).get("identity")
+            match = "as in the published runs" if same else "not the copy behind the published runs"
+            state = f"{len(copy.files):,} files, {match}" if copy else "not here"
+        typer.echo(f"{name:21}{state}")
+    raise typer.Exit(failed)
+
+
+@app.command()
+def adapt(
+    source: Annotated[
+        list[Path], typer.Option(help="A labelled domain: a folder, table, .npz or .mat. Repeatable.")
+    ],
+    target: Annotated[Path, typer.Option(help="The domain to label.")],
+    out: Annotated[Path, typer.Option(help="The folder for predictions.csv, report.html and model.joblib.")],
+    label: Annotated[
+        str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")
+    ] = "",
+    text: Annotated[
+        str, typer.Option(help="Classify this column's text, in place of the numeric columns.")
+    ] = "",
+    id_column: Annotated[
+        str, typer.Option("--id", help="The column that names each row. By default 'id'.")
+    ] = "",
+    ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeatable.")] = None,
+    method: Annotated[str, typer.Option(help="Any of tlcore's classifiers.")] = "AutoTransfer",
+    backbone: Annotated[str, typer.Option(help="The network that reads images.")] = "dinov2",
+    seed: int = 0,
+    device: Device = "cpu",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")] = False,
+) -> None:
+    """Label your own target data from one or more labelled sources."""
+    import tempfile
+
+    from tlcore.data.cache import sources_folder
+    from tlcore.notebook import NotebookError, run_notebook
+
+    parameters = {
+        "sources": [str(path) for path in source], "target": str(target), "out": str(out),
+        "label": label, "text": text, "id_column": id_column, "ignore": ignore or [], "method": method,
+        "backbone": backbone, "seed": seed, "device": device, "overwrite": overwrite,
+    }  # fmt: skip
+    with _one_message(), tempfile.TemporaryDirectory() as scratch:
+        try:
+            run_notebook(
+                sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters
+            )
+        except NotebookError as error:
+            raise ValueError(error.cause) from None
+    typer.echo(f"Wrote predictions.csv, report.html and model.joblib in {out}")
+
+
+@app.command()
+def predict(
+    model: Annotated[
+        Path, typer.Argument(help="A model.joblib from 'tlcore adapt'. Load only files that you trust.")
+    ],
+    new: Annotated[Path, typer.Argument(help="More target data, in the same form.")],
+) -> None:
+    """Label new data with a fitted model, and print the predictions as CSV."""
+    from tlcore.adapt.model import load_model, write_predictions
+
+    with _one_message():
+        write_predictions(load_model(model).predict(new), sys.stdout.buffer)

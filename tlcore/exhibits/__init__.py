@@ -1,0 +1,1 @@
+"""Tables, figures and diagrams, the papers' printed values, and the verdicts on their claims."""

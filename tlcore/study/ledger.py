@@ -1,0 +1,36 @@
+"""What the notebooks of one build have used and computed. Outside a build, nothing is kept."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_VARIABLE = "TLCORE_LEDGER"
+
+
+@contextmanager
+def kept_in(file: Path) -> Iterator[None]:
+    """Keep the ledger of this process and of the kernels that it starts."""
+    os.environ[_VARIABLE] = str(file)
+    try:
+        yield
+    finally:
+        del os.environ[_VARIABLE]
+
+
+def note(**entry: Any) -> None:
+    if _VARIABLE in os.environ:
+        with Path(os.environ[_VARIABLE]).open("a") as stream:
+            print(json.dumps(entry), file=stream)
+
+
+def entries() -> list[dict[str, Any]]:
+    file = Path(os.environ.get(_VARIABLE, ""))
+    return [json.loads(line) for line in file.read_text().splitlines()] if file.is_file() else []
+
+
+def keys(kind: str) -> set[str]:
+    """The keys of the runs ``used`` or ``computed`` so far."""
+    return {key for entry in entries() for key in entry.get(kind, ())}

@@ -1,0 +1,107 @@
+"""Check the published records against the code and the data."""
+
+import itertools
+import random
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tlcore.data.fetch import fetch
+from tlcore.study.benchmarks import benchmark, data_identity, task_domains
+from tlcore.study.grid import Run
+from tlcore.study.runner import compute
+from tlcore.study.store import Record, Store, checksum
+
+#: Accuracy may move by this many points, or by two rows of a small target.
+TOLERANCE = 1.0
+#: L-BFGS on a non-convex loss magnifies rounding, so another processor ends at another point.
+LBFGS_TOLERANCE = 5.0
+_LBFGS = {"TLDA", "DTLDA", "NN"}
+_SECONDS_AN_IMAGE = 0.08
+_SLOWDOWN = 3  # a budget allows for a machine this much slower than the records'
+
+
+def drift(record: Record, scores: dict[str, Any]) -> str | None:
+    """How recomputed `scores` disagree with the record, if they do."""
+    stored = record["scores"]
+    if "sketch" in stored:
+        gap = np.abs(np.subtract(stored["sketch"], scores["sketch"])).max()
+        return f"features moved by {gap:.1f}% of their length" if gap > TOLERANCE else None
+    if "accuracy" not in stored:
+        return None if stored == scores else f"stored {stored}, recomputed {scores}"
+    allowed = max(LBFGS_TOLERANCE if record["run"]["method"] in _LBFGS else TOLERANCE, 201 / stored["rows"])
+    for name, limit in {"rows": 0, "accuracy": allowed, "label_head": allowed, "width": 0}.items():
+        if name in stored and abs(stored[name] - scores[name]) > limit:
+            return f"{name} stored {stored[name]}, recomputed {scores[name]} (allowed: ±{limit:.1f})"
+    return None
+
+
+def sample(records: list[Record], budget: float, seed: int) -> list[Record]:
+    """Each method's and each extractor's cheapest run, then random ones while the budget lasts."""
+    extracted: set[tuple[str, ...]] = set()
+    rows = {
+        _domains(r)[-1]: r["scores"].get("rows", 0) for r in records if r["run"]["protocol"] == "unsupervised"
+    }
+
+    def cost(record: Record) -> float:
+        images = sum(rows.get(domain) or 300 for domain in set(_domains(record)) - extracted)
+        needs_features = "backbone" in record["run"]
+        return 0.05 + record["seconds"] + needs_features * images * _SECONDS_AN_IMAGE
+
+    groups: dict[tuple[str, str], list[Record]] = {}
+    for record in records:
+        run = record["run"]
+        groups.setdefault(
+            (run["method"], run.get("backbone", "") * (run["method"] == "feature-sketch")), []
+        ).append(record)
+    chosen, left = {}, budget / _SLOWDOWN
+    cheapest = (min(group, key=cost) for group in groups.values())
+    for number, record in enumerate(
+        itertools.chain(cheapest, random.Random(seed).sample(records, len(records)))
+    ):
+        if record["key"] not in chosen and (number < len(groups) or cost(record) <= left):
+            chosen[record["key"]], left = record, left - cost(record)
+            extracted.update(_domains(record))
+    return list(chosen.values())
+
+
+def _domains(record: Record) -> list[tuple[str, ...]]:
+    run = record["run"]
+    return [(run["data"], run.get("backbone", ""), name) for name in task_domains(run["task"])]
+
+
+def verify(
+    store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Callable[[str], Any] = print
+) -> list[str]:
+    """The problems found. Every record's key and checksum are checked; a sample is recomputed."""
+    started, records = time.monotonic(), list(store)
+    if not records:
+        return [f"{store.folder} holds no records."]
+    for name in {name for data in {r["run"]["data"] for r in records} for name in benchmark(data).datasets}:
+        fetch(name)
+    identity, runs, problems = cache(data_identity), {r["key"]: Run(**r["run"]) for r in records}, []
+    for record in records:
+        run = runs[record["key"]]
+        if checksum(record) != record["sum"]:
+            problems.append(f"{run}: the record was edited.")
+        elif run.key(identity(run.data, run.backbone)) != record["key"]:
+            problems.append(f"{run}: stale; its method, defaults, data or weights have changed.")
+    if problems:
+        return problems
+
+    chosen = {record["key"]: record for record in sample(records, budget, seed)}
+    done, same = 0, 0
+    for key, outcome in compute({key: runs[key] for key in chosen}, jobs):
+        if problem := outcome.get("error") or drift(chosen[key], outcome["scores"]):
+            problems.append(f"{runs[key]}: {problem}")
+        done, same = done + 1, same + (outcome.get("scores") == chosen[key]["scores"])
+        if time.monotonic() - started > budget:
+            say(f"The budget ran out before {len(chosen) - done} sampled runs.")
+            break
+    say(
+        f"Checked {len(records):,} keys and checksums. Recomputed {done} runs: {same} identical, {len(problems)} drifted."
+    )
+    return problems
