@@ -93,14 +93,11 @@ def _plan(
     names = notebook_names(sources)
     if unknown := set(chosen) - set(names):
         raise ValueError(f"There is no notebook {min(unknown)!r}. Choose from: {', '.join(names)}.")
-    declared = {
-        name: defaults(sources / "notebooks" / f"{name}.ipynb") for name in names if name in (chosen or names)
-    }
+    declared = {name: defaults(sources / "notebooks" / f"{name}.ipynb") for name in names if name in (chosen or names)}
     for key in parameters:
         check_name(key, {known for values in declared.values() for known in values})
     plan = {
-        name: {k: v for k, v in {**options, **parameters}.items() if k in values}
-        for name, values in declared.items()
+        name: {k: v for k, v in {**options, **parameters}.items() if k in values} for name, values in declared.items()
     }
     for name, given in plan.items():
         for key, value in given.items():
@@ -125,9 +122,7 @@ def build(
     sources, out = sources_folder(), out.resolve()
     chosen = [name.removeprefix("notebooks/").removesuffix(".ipynb") for name in notebooks]
     plan, html = _plan(sources, chosen, parameters or {}, options or {}), out / "html"
-    if publish and (
-        chosen or parameters or (sources.name == "_sources" and "TLCORE_RESULTS" not in os.environ)
-    ):
+    if publish and (chosen or parameters or (sources.name == "_sources" and "TLCORE_RESULTS" not in os.environ)):
         raise ValueError("--publish needs the whole book, at its default parameters, in a checkout.")
     if html.exists() and any(html.iterdir()) and not (html / ".buildinfo").exists():
         raise ValueError(f"{html} is not an earlier build, so it is left alone. Choose another --out.")

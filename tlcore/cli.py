@@ -41,9 +41,7 @@ def _parameters(words: list[str]) -> dict[str, Any]:
         return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?e-?\d+", value) else value
 
     try:
-        return {
-            name: numbers(yaml.safe_load(text)) for name, text in zip(words[1::3], words[2::3], strict=True)
-        }
+        return {name: numbers(yaml.safe_load(text)) for name, text in zip(words[1::3], words[2::3], strict=True)}
     except yaml.YAMLError as error:
         raise ValueError(f"A parameter's value is not valid YAML: {error}") from None
 
@@ -61,9 +59,7 @@ def book(
     scheduler: Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://host:8786.")] = "",
     repository: Annotated[
         str,
-        typer.Option(
-            envvar="TLCORE_REPOSITORY", help="The repository's address, for launch buttons and source links."
-        ),
+        typer.Option(envvar="TLCORE_REPOSITORY", help="The repository's address, for launch buttons and source links."),
     ] = "",
     publish: Annotated[
         bool, typer.Option("--publish", help="Make results/ hold exactly the runs that the book used.")
@@ -74,9 +70,7 @@ def book(
 
     options = {"jobs": jobs, "device": device, "scheduler": scheduler, "recompute": recompute}
     with _one_message():
-        html = build(
-            out, notebook or (), _parameters(context.args), options, repository=repository, publish=publish
-        )
+        html = build(out, notebook or (), _parameters(context.args), options, repository=repository, publish=publish)
     typer.echo(f"The book is at {html / 'index.html'}")
 
 
@@ -127,20 +121,12 @@ def data(
 
 @app.command()
 def adapt(
-    source: Annotated[
-        list[Path], typer.Option(help="A labelled domain: a folder, table, .npz or .mat. Repeatable.")
-    ],
+    source: Annotated[list[Path], typer.Option(help="A labelled domain: a folder, table, .npz or .mat. Repeatable.")],
     target: Annotated[Path, typer.Option(help="The domain to label.")],
     out: Annotated[Path, typer.Option(help="The folder for predictions.csv, report.html and model.joblib.")],
-    label: Annotated[
-        str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")
-    ] = "",
-    text: Annotated[
-        str, typer.Option(help="Classify this column's text, in place of the numeric columns.")
-    ] = "",
-    id_column: Annotated[
-        str, typer.Option("--id", help="The column that names each row. By default 'id'.")
-    ] = "",
+    label: Annotated[str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")] = "",
+    text: Annotated[str, typer.Option(help="Classify this column's text, in place of the numeric columns.")] = "",
+    id_column: Annotated[str, typer.Option("--id", help="The column that names each row. By default 'id'.")] = "",
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeatable.")] = None,
     method: Annotated[str, typer.Option(help="Any of tlcore's classifiers.")] = "AutoTransfer",
     backbone: Annotated[str, typer.Option(help="The network that reads images.")] = "dinov2",
@@ -162,7 +148,7 @@ def adapt(
     with _one_message(), tempfile.TemporaryDirectory() as scratch:
         try:
             run_notebook(
-                sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters
+                sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters, echo=True
             )
         except NotebookError as error:
             raise ValueError(error.cause) from None
@@ -171,9 +157,7 @@ def adapt(
 
 @app.command()
 def predict(
-    model: Annotated[
-        Path, typer.Argument(help="A model.joblib from 'tlcore adapt'. Load only files that you trust.")
-    ],
+    model: Annotated[Path, typer.Argument(help="A model.joblib from 'tlcore adapt'. Load only files that you trust.")],
     new: Annotated[Path, typer.Argument(help="More target data, in the same form.")],
 ) -> None:
     """Label new data with a fitted model, and print the predictions as CSV."""

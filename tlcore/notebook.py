@@ -26,15 +26,14 @@ def defaults(notebook: Path) -> dict[str, Any]:
     return {ast.unparse(node.targets[0]): ast.literal_eval(node.value) for node in assignments}
 
 
-def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
-    """Run it in this interpreter's kernel. Progress bars reach the terminal; an error names the cell."""
+def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], *, echo: bool = False) -> None:
+    """Run it in this interpreter's kernel. Progress bars reach the terminal, and with `echo` so does what it prints."""
     try:
         papermill.execute_notebook(
             notebook, executed, dict(parameters), kernel_name="python3", progress_bar=False,
-            request_save_on_cell_execute=False, stderr_file=sys.stderr, extra_arguments=["--log-level=ERROR"],
+            request_save_on_cell_execute=False, stderr_file=sys.stderr, stdout_file=sys.stdout if echo else None,
+            extra_arguments=["--log-level=ERROR"],
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
         line = error.source.strip().splitlines()[0]
-        raise NotebookError(
-            f"{notebook}, cell {error.exec_count} ({line}): {error.ename}", error.evalue
-        ) from error
+        raise NotebookError(f"{notebook}, cell {error.exec_count} ({line}): {error.ename}", error.evalue) from error

@@ -53,6 +53,4 @@ def load_model(path: str | Path) -> Model:
 def write_predictions(predictions: pd.DataFrame, file: Path | IO[bytes]) -> None:
     """UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
     text = predictions[["id", "prediction"]].map(lambda cell: f"'{cell}" if _FORMULA.match(cell) else cell)
-    text.assign(confidence=predictions.confidence).to_csv(
-        file, index=False, float_format="%.6f", errors="replace"
-    )
+    text.assign(confidence=predictions.confidence).to_csv(file, index=False, float_format="%.6f", errors="replace")

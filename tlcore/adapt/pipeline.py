@@ -29,16 +29,12 @@ class Pipeline:
     def __init__(self, sources: Sequence[UserDomain], target: UserDomain, backbone: str) -> None:
         first = sources[0]
         self.kind, self.backbone = first.kind, backbone
-        self.columns = dict(
-            sorted(pair for source in sources[::-1] for pair in feature_names(source).items())
-        )
+        self.columns = dict(sorted(pair for source in sources[::-1] for pair in feature_names(source).items()))
         self.width = first.values.shape[1] if self.kind == "arrays" else None
         for domain in (*sources, target):
             self._check(domain)
         if self.kind == "columns" and not self.columns:
-            raise DataError(
-                f"{first.path} has no numeric column. To classify text, name its column with --text."
-            )
+            raise DataError(f"{first.path} has no numeric column. To classify text, name its column with --text.")
         if self.kind == "texts":
             self.counter = CountVectorizer(dtype=np.float32, max_features=_MOST_WORDS)
             try:
@@ -77,9 +73,7 @@ class Pipeline:
         if self.kind == "texts":
             return sp.csr_array(self.counter.transform(domain.values))
         X = self._numbers(domain)
-        if self.kind == "columns" and (
-            extra := [n for n in domain.values if column_key(n) not in self.columns]
-        ):
+        if self.kind == "columns" and (extra := [n for n in domain.values if column_key(n) not in self.columns]):
             domain.notes.append(
                 f"{domain.path}: left out, as no source has values there: {', '.join(map(repr, extra))}."
             )
@@ -96,6 +90,4 @@ def row_digests(X: Matrix) -> list[bytes]:
     X = sp.csr_array(X, dtype=np.float32).sorted_indices()
     bounds = zip(X.indptr, X.indptr[1:], strict=False)
     columns = X.indices.astype(np.int64)
-    return [
-        hashlib.sha1(columns[a:b].tobytes() + X.data[a:b].tobytes()).digest() * bool(b > a) for a, b in bounds
-    ]
+    return [hashlib.sha1(columns[a:b].tobytes() + X.data[a:b].tobytes()).digest() * bool(b > a) for a, b in bounds]

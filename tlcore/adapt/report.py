@@ -36,11 +36,7 @@ def picture(result: Result) -> Figure:
     colours = [colour for colour in style.COLOURS if colour not in {style.ORANGE, style.RED}]
     for ax, (title, plane) in zip(figure.subplots(1, 2), planes.items(), strict=True):
         for d in np.roll(np.unique(domain), -1):
-            look = (
-                ("Target", style.ORANGE, "x")
-                if d < 0
-                else (f"Source {d + 1}", colours[d % len(colours)], "o")
-            )
+            look = ("Target", style.ORANGE, "x") if d < 0 else (f"Source {d + 1}", colours[d % len(colours)], "o")
             ax.plot(*plane[domain == d].T, look[2], label=look[0], color=look[1], alpha=0.6, ms=3)
         ax.set(title=title, xticks=[], yticks=[])
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=6)

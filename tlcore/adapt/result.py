@@ -62,9 +62,7 @@ class Result:
         digests = pd.Series(self.digests, dtype=object)
         digests = digests.where(digests != b"")
         target = digests[self.domain < 0]
-        return np.array(
-            [target.isin(set(digests[self.domain == s].dropna())) for s in range(len(self.sources))]
-        )
+        return np.array([target.isin(set(digests[self.domain == s].dropna())) for s in range(len(self.sources))])
 
     @cached_property
     def source_table(self) -> pd.DataFrame:
@@ -93,23 +91,21 @@ class Result:
         classifier, shared, scored = self.model.classifier, int(self._shared.any(axis=0).sum()), self.scored
         strategy = f" ({classifier.strategy_})" if hasattr(classifier, "strategy_") else ""
         lines = [
-            f"{type(classifier).__name__}{strategy} labelled {len(self.predictions):,} rows with {len(classifier.classes_)} classes."
+            (
+                f"{type(classifier).__name__}{strategy} labelled {len(self.predictions):,} rows "
+                f"with {len(classifier.classes_)} classes."
+            )
         ]
         if len(scored):
-            lines.append(
-                f"Accuracy on the {len(scored):,} labelled target rows: {100 * scored.right.mean():.1f}%."
-            )
+            lines.append(f"Accuracy on the {len(scored):,} labelled target rows: {100 * scored.right.mean():.1f}%.")
             if unseen := int((~scored.label.isin(classifier.classes_)).sum()):
                 lines.append(f"{unseen:,} of those have a label that no source has, and count as wrong.")
         elif any(self.target.labels):
-            lines.append(
-                "None of the target's labels or subfolders is a source's class, so nothing is scored."
-            )
-        lines.append(
-            f"Overlap check: {shared:,} of the {len(self.predictions):,} target rows are also in a source."
-        )
+            lines.append("None of the target's labels or subfolders is a source's class, so nothing is scored.")
+        lines.append(f"Overlap check: {shared:,} of the {len(self.predictions):,} target rows are also in a source.")
         if scored.shared.any() and not scored.shared.all():
             lines.append(
-                f"Shared rows flatter any score; without them, accuracy is {100 * scored.right[~scored.shared].mean():.1f}%."
+                f"Shared rows flatter any score; "
+                f"without them, accuracy is {100 * scored.right[~scored.shared].mean():.1f}%."
             )
         return lines + [note for domain in (*self.sources, self.target) for note in domain.notes]

@@ -33,12 +33,8 @@ def _unify_labels(domains: Sequence[UserDomain]) -> None:
         unambiguous = by_key[~by_key.index.duplicated(keep=False)].to_dict()
         domain.labels = [x if x in known else unambiguous.get(_label_key(x), x) for x in domain.labels]
         own = sorted(set(domain.labels))
-        if twins := [
-            x for x, twin in zip(own, pd.Index(map(_label_key, own)).duplicated(False), strict=True) if twin
-        ]:
-            domain.notes.append(
-                f"{domain.path}: these labels are taken as different classes: {', '.join(twins)}."
-            )
+        if twins := [x for x, twin in zip(own, pd.Index(map(_label_key, own)).duplicated(False), strict=True) if twin]:
+            domain.notes.append(f"{domain.path}: these labels are taken as different classes: {', '.join(twins)}.")
         known |= set(own)
 
 
@@ -48,9 +44,7 @@ def _check_labels(sources: Sequence[UserDomain]) -> None:
     if count < 2:
         raise DataError(f"{names}: every label is {labels[0]!r}; at least two classes are needed.")
     if count > max(20, len(labels) / 2):
-        raise DataError(
-            f"{names}: {count:,} different labels on {len(labels):,} rows are ids or amounts, not classes."
-        )
+        raise DataError(f"{names}: {count:,} different labels on {len(labels):,} rows are ids or amounts, not classes.")
     for source in sources:
         if blank := source.labels.count(""):
             source.notes.append(f"{source.path}: passed over {blank:,} rows with no label.")
@@ -93,21 +87,13 @@ def adapt(
 
     pipeline = Pipeline(known, unknown, backbone)
     parts = [pipeline(domain, device) for domain in (*known, unknown)]
-    X = (
-        sp.vstack(list(map(sp.csr_array, parts)), format="csr")
-        if any(map(sp.issparse, parts))
-        else np.vstack(parts)
-    )
+    X = sp.vstack(list(map(sp.csr_array, parts)), format="csr") if any(map(sp.issparse, parts)) else np.vstack(parts)
     domain = np.repeat([*range(len(known)), -1], [part.shape[0] for part in parts])
-    y = np.array(
-        [label for source in known for label in source.labels] + [""] * len(unknown.ids), dtype=object
-    )
+    y = np.array([label for source in known for label in source.labels] + [""] * len(unknown.ids), dtype=object)
     used = (y != "") | (domain < 0)
     X, y, domain = X[used], y[used], domain[used]
 
-    classifier = estimator_class(name)(
-        random_state=seed, scaling="counts" if pipeline.kind == "texts" else "auto"
-    )
+    classifier = estimator_class(name)(random_state=seed, scaling="counts" if pipeline.kind == "texts" else "auto")
     if hasattr(classifier, "device"):
         classifier.set_params(device=device)
     model = Model(columns, pipeline, classifier.fit(X, y, sample_domain=domain))

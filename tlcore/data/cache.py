@@ -24,9 +24,7 @@ def data_folder() -> Path:
 
 def cache_folder() -> Path:
     """The folder of downloads, features and the reader's own runs."""
-    return (
-        Path(os.environ.get("TLCORE_CACHE") or platformdirs.user_cache_dir("tlcore")).expanduser().resolve()
-    )
+    return Path(os.environ.get("TLCORE_CACHE") or platformdirs.user_cache_dir("tlcore")).expanduser().resolve()
 
 
 def sources_folder() -> Path:

@@ -50,10 +50,7 @@ class Dataset:
 _IMAGE = rf"(?P<file>[^/]+\.(?:{'|'.join(IMAGE_SUFFIXES)}))"
 _PYKALE = "https://github.com/pykale/data/raw/f5bb59f4d837a0acd17aa9ba51b9634f194f4095/images/office"
 _QWONE = "http://qwone.com/~jason/20Newsgroups"
-_SURF = (
-    "https://github.com/jindongwang/transferlearning/raw/"
-    "73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data"
-)
+_SURF = "https://github.com/jindongwang/transferlearning/raw/73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data"
 
 
 def _github(repository: str, commit: str) -> tuple[str]:

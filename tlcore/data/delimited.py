@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from tlcore.data.cache import DataError
 
@@ -22,10 +22,10 @@ _WITH_COMMA = r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?"
 
 def read_text(path: Path) -> str:
     """The file's text, in UTF-8, UTF-16 or Western European encoding."""
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None or "\0" in str(match):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
+    if text is None or "\0" in text:
         raise DataError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match)
+    return text
 
 
 def column_key(name: object) -> str:
@@ -35,19 +35,11 @@ def column_key(name: object) -> str:
 
 def _layout(text: str, separator: str, hints: Collection[str]) -> tuple[tuple, int, int]:
     """How well `separator` fits, how many records precede the header, and the header's width."""
-    rows = list(
-        itertools.islice(csv.reader(io.StringIO(text, newline=""), delimiter=separator), _PREVIEW_ROWS)
-    )
+    rows = list(itertools.islice(csv.reader(io.StringIO(text, newline=""), delimiter=separator), _PREVIEW_ROWS))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    width, repeats = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count).most_common(
-        1
-    )[0]
+    width, repeats = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count).most_common(1)[0]
     known = [sum(column_key(cell) in hints for cell in row) for row in rows]
-    header = (
-        known.index(max(known))
-        if max(known)
-        else next(i for i, n in enumerate(filled) if 2 * n > max(filled))
-    )
+    header = known.index(max(known)) if max(known) else next(i for i, n in enumerate(filled) if 2 * n > max(filled))
     return (max(known), width > 1, len(rows[header]) == width, repeats, width), header, len(rows[header])
 
 
@@ -67,14 +59,10 @@ def read_delimited(path: Path, hints: Collection[str]) -> pd.DataFrame:
             dtype=str, na_filter=False, skip_blank_lines=False, skipinitialspace=separator != "\t",
         )  # fmt: skip
     except pd.errors.ParserError as error:
-        raise DataError(
-            f"{path} is not a regular table: {str(error).rpartition('error: ')[2].strip()}"
-        ) from None
+        raise DataError(f"{path} is not a regular table: {str(error).rpartition('error: ')[2].strip()}") from None
     cells = cells.fillna("").apply(lambda column: column.str.strip()).set_axis(cells.index + header + 1)
     if cells[width].any():
-        raise DataError(
-            f"{path}, row {cells[width].ne('').idxmax()}: there are more cells than the header's {width}."
-        )
+        raise DataError(f"{path}, row {cells[width].ne('').idxmax()}: there are more cells than the header's {width}.")
     filled = cells.ne("")
     cells = cells.loc[filled.any(axis=1), filled.any()]
     names, body = cells.iloc[0], cells.iloc[1:]
@@ -91,13 +79,9 @@ def numeric_columns(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The columns that mostly hold numbers, as floats with NaN for missing cells."""
     typed = {name: table[name].astype(float) for name in table if pd.api.types.is_numeric_dtype(table[name])}
     cells = {name: _plain(table[name]) for name in table if name not in typed}
-    point, comma = (
-        {n: c.str.fullmatch(form) for n, c in cells.items()} for form in (_WITH_POINT, _WITH_COMMA)
-    )
+    point, comma = ({n: c.str.fullmatch(form) for n, c in cells.items()} for form in (_WITH_POINT, _WITH_COMMA))
     cells = {n: c for n, c in cells.items() if 2 * (point[n] | comma[n]).sum() >= len(c)}
-    uses_point, uses_comma = (
-        any((a[n] & ~b[n]).any() for n in cells) for a, b in ((point, comma), (comma, point))
-    )
+    uses_point, uses_comma = (any((a[n] & ~b[n]).any() for n in cells) for a, b in ((point, comma), (comma, point)))
     for name, column in cells.items():
         by_comma = uses_comma and comma[name].sum() >= point[name].sum() + (uses_point and point[name].all())
         valid = (comma if by_comma else point)[name]
@@ -112,9 +96,7 @@ def numeric_columns(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             raise DataError(
                 f"{path}, row {row}, column {name!r}: {table[name][row]!r} {cause}. Correct it, or --ignore the column."
             )
-        column = (
-            column.str.replace(".", "").str.replace(",", ".") if by_comma else column.str.replace(",", "")
-        )
+        column = column.str.replace(".", "").str.replace(",", ".") if by_comma else column.str.replace(",", "")
         typed[name] = column.astype("float64[pyarrow]").astype(float).reindex(table.index)
     numbers = pd.DataFrame({name: typed[name] for name in table if name in typed}, index=table.index)
     if np.isinf(numbers.to_numpy()).any():

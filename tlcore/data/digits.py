@@ -1,6 +1,9 @@
 """A small transfer task from data that ships with scikit-learn."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 
 from tlcore.data.corpus import Corpus
 
@@ -20,3 +23,13 @@ def load_shifted_digits() -> Corpus:
     domain = np.random.RandomState(0).permutation(np.resize(list(shifts), len(digits.images)))
     X = np.stack([shifts[name](image).ravel() for name, image in zip(domain, digits.images, strict=True)])
     return Corpus(X / 16, digits.target.astype(str), domain)
+
+
+def write_digit_tables(folder: Path) -> list[Path]:
+    """Three of the domains as CSV files, for trying ``tlcore adapt``. The last makes a good target."""
+    digits = load_shifted_digits()
+    table = pd.DataFrame(digits.X).add_prefix("pixel ").assign(label=digits.label).rename_axis("id")
+    files = [folder / f"{name}.csv" for name in ("plain", "blurred", "slanted")]
+    for file in files:
+        table[digits.domain == file.stem].to_csv(file)
+    return files

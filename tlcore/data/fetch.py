@@ -77,9 +77,7 @@ def _read(dataset: Dataset, path: Path, cache_root: Path) -> Copy:
             raise DataError("it does not exist")
         return Copy(dataset.name, _index(dataset, contents(path, cache_root / "unpacked")))
     except DataError as error:
-        raise DataError(
-            f"Cannot read {dataset.name} from {path}: {error}. Put {dataset.layout} there."
-        ) from error
+        raise DataError(f"Cannot read {dataset.name} from {path}: {error}. Put {dataset.layout} there.") from error
 
 
 def _index(dataset: Dataset, listing: Iterable[tuple[str, Path]]) -> dict[str, Path]:
@@ -138,9 +136,7 @@ def _retrieve(addresses: Sequence[str], folder: Path) -> list[tuple[str, Path]]:
         name = address.rpartition("/")[2]
         if address.startswith("hf://datasets/"):
             repository = address.removeprefix("hf://datasets/")
-            snapshot_download(
-                repository, repo_type="dataset", allow_patterns="*.parquet", local_dir=folder / name
-            )
+            snapshot_download(repository, repo_type="dataset", allow_patterns="*.parquet", local_dir=folder / name)
         else:
             pooch.retrieve(address, known_hash=None, fname=name, path=folder, progressbar=True)
         listing += contents(folder / name, folder.with_name("unpacked"))

@@ -37,9 +37,7 @@ def load_newsgroups(path: str | Path | None = None) -> Corpus:
         counter = CountVectorizer(vocabulary=words.tolist(), token_pattern="[a-z]{2,}", dtype=np.float32)
         sp.save_npz(file, counter.transform(bodies), compressed=False)
 
-    X = sp.csr_array(
-        sp.load_npz(build_once(cache_folder() / "features" / f"words-{copy.identity}.npz", count))
-    )
+    X = sp.csr_array(sp.load_npz(build_once(cache_folder() / "features" / f"words-{copy.identity}.npz", count)))
     split, group, _ = np.array([name.split("/") for name in posts]).T
     keep = np.diff(X.indptr) > 0
     return Corpus(X[keep], group[keep], split[keep], words)

@@ -32,9 +32,7 @@ def dense_sift(path: Path) -> np.ndarray:
 def _nearest(descriptors: np.ndarray, codebook: np.ndarray) -> np.ndarray:
     offset = (codebook**2).sum(axis=1)
     blocks = np.array_split(descriptors, len(descriptors) // 512 + 1)
-    return np.concatenate(
-        [(offset - 2 * block.astype(np.float32) @ codebook.T).argmin(1) for block in blocks]
-    )
+    return np.concatenate([(offset - 2 * block.astype(np.float32) @ codebook.T).argmin(1) for block in blocks])
 
 
 def bag_of_words(paths: Sequence[Path], n_words: int = 1000, seed: int = 0) -> sp.csr_array:

@@ -81,17 +81,13 @@ def _spelt(values: Any) -> list[str]:
     ]
 
 
-def _find(
-    path: Path, names: Sequence[str], given: str, usual: Sequence[str], required: str = ""
-) -> str | None:
+def _find(path: Path, names: Sequence[str], given: str, usual: Sequence[str], required: str = "") -> str | None:
     """The name among `names` that is `given`, or else a `usual` one. `required` is the option that sets it."""
     by_key = {column_key(name): name for name in names}
     found = next((by_key[key] for key in ([column_key(given)] if given else usual) if key in by_key), None)
     if found is None and required:
         shown = ", ".join(map(repr, names[:12])) + ", …" * (len(names) > 12)
-        raise DataError(
-            f"{path} has no {given or usual[0]!r}; it holds {shown}. Name the right one with {required}."
-        )
+        raise DataError(f"{path} has no {given or usual[0]!r}; it holds {shown}. Name the right one with {required}.")
     return found
 
 
@@ -100,29 +96,24 @@ def _folder(path: Path, labelled: bool) -> UserDomain:
     for count, file in enumerate(walk(path), 1):
         _within_limits(path, rows=count)
         suffix = file.suffix.lower().lstrip(".0123456789")
-        by_kind[
-            "images" if suffix in IMAGE_SUFFIXES else "texts" if suffix in _TEXT_SUFFIXES else "other"
-        ].append(file)
+        by_kind["images" if suffix in IMAGE_SUFFIXES else "texts" if suffix in _TEXT_SUFFIXES else "other"].append(file)
     kind = max(("images", "texts"), key=lambda name: len(by_kind[name]))
     files = by_kind.pop(kind)
     if not files:
         raise DataError(f"{path} holds no images and no text files.")
-    folders = [
-        [part for part in file.relative_to(path).parts[:-1] if part.lower() != "images"] for file in files
-    ]
+    folders = [[part for part in file.relative_to(path).parts[:-1] if part.lower() != "images"] for file in files]
     while len({parts[0] for parts in folders if parts}) == 1 and any(len(parts) > 1 for parts in folders):
         folders = [parts[1:] for parts in folders]  # a level that wraps every class
     if labelled and not any(folders):
         raise DataError(f"{path} has no subfolders. A source needs one for each class.")
     if labelled and (deep := next((parts for parts in folders if len(parts) > 1), None)):
         raise DataError(
-            f"{path} has folders within folders, such as {'/'.join(deep)}. Give the folder that holds one subfolder a class."
+            f"{path} has folders within folders, such as {'/'.join(deep)}. "
+            "Give the folder that holds one subfolder a class."
         )
     skipped = [file for others in by_kind.values() for file in others]
     notes = (
-        [f"{path}: passed over {len(skipped)} files that are not {kind}, such as {skipped[0].name}."]
-        if skipped
-        else []
+        [f"{path}: passed over {len(skipped)} files that are not {kind}, such as {skipped[0].name}."] if skipped else []
     )
     if kind == "texts":
         _within_limits(path, sum(file.stat().st_size for file in files))
@@ -150,9 +141,7 @@ def _counts_rows(column: pd.Series) -> bool:
 
 def _table(path: Path, columns: Columns, labelled: bool, expected: Sequence[str]) -> UserDomain:
     _within_limits(path, path.stat().st_size)
-    hints = {
-        column_key(name) for name in (columns.label or "label", columns.text, columns.id, *expected) if name
-    }
+    hints = {column_key(name) for name in (columns.label or "label", columns.text, columns.id, *expected) if name}
     table = _parquet(path) if path.suffix.lower() == ".parquet" else read_delimited(path, hints)
     _within_limits(path, rows=len(table))
     names, keys = list(table), pd.Index([column_key(name) for name in table])
@@ -166,17 +155,13 @@ def _table(path: Path, columns: Columns, labelled: bool, expected: Sequence[str]
     row_name = _find(path, names, columns.id, ["id"], "--id" * (bool(columns.id) and not labelled))
     rest = table.drop(columns=[name for name in names if name in {*ignored, *like_ids, row_name}])
 
-    values = _spelt(table[text]) if text else numeric_columns(rest, path)
+    values: Any = _spelt(table[text]) if text else numeric_columns(rest, path)
     notes = []
     if not text:
         # Only a source decides what is a feature; a target must then have those columns.
-        counters = [
-            name for name in values if column_key(name) not in expected and _counts_rows(values[name])
-        ]
+        counters = [name for name in values if column_key(name) not in expected and _counts_rows(values[name])]
         values = values.drop(columns=counters)
-        like_ids += counters + [
-            name for name in rest.columns[:1] if name not in values and rest[name].is_unique
-        ]
+        like_ids += counters + [name for name in rest.columns[:1] if name not in values and rest[name].is_unique]
         if unused := [name for name in names if name not in {*ignored, *values}]:
             notes.append(f"{path}: left out as ids or as not numeric: {', '.join(map(repr, unused))}.")
     row_name = next(iter(like_ids), None) if row_name is None else row_name
@@ -203,13 +188,9 @@ def _arrays(path: Path, columns: Columns, labelled: bool) -> UserDomain:
     except Exception as error:  # SciPy's and NumPy's readers raise many kinds
         raise DataError(f"Cannot read {path}: {error}") from None
     matrices = [n for n, a in arrays.items() if a.ndim == 2 and a.shape[1] > 1 and a.dtype.kind in "biuf"]
-    name = _find(path, list(arrays), "", ("x", "fts", "features")) or (
-        matrices[0] if len(matrices) == 1 else None
-    )
+    name = _find(path, list(arrays), "", ("x", "fts", "features")) or (matrices[0] if len(matrices) == 1 else None)
     if name is None or arrays[name].ndim != 2 or arrays[name].dtype.kind not in "biuf":
-        raise DataError(
-            f"{path} needs one numeric matrix named X, rows by features; it holds {', '.join(arrays)}."
-        )
+        raise DataError(f"{path} needs one numeric matrix named X, rows by features; it holds {', '.join(arrays)}.")
     X = arrays[name].astype(np.result_type(arrays[name].dtype, np.float32))
     X, rows = sp.csr_array(X) if sp.issparse(X) else X, X.shape[0]
     _within_limits(path, rows=rows)
@@ -220,7 +201,7 @@ def _arrays(path: Path, columns: Columns, labelled: bool) -> UserDomain:
         if key is None:
             return None
         # MATLAB's cell arrays wrap each string in an array, and NumPy may hold bytes.
-        cells = (
+        cells: Any = (
             [np.ravel(c)[0] if np.size(c) else "" for c in arrays[key].ravel()]
             if arrays[key].dtype == object
             else arrays[key]

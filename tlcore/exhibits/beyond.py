@@ -57,18 +57,14 @@ def gains(runs: pd.DataFrame) -> pd.DataFrame:
 def harm(runs: pd.DataFrame) -> Exhibit:
     place = (["kind", "scenario"], ["name"])
     sheet = sheets.spread(summarise(gains(runs), [*place[0], *place[1]], "gain"), *place, signed=True)
-    caption = (
-        "Points of mean accuracy over source-only logistic regression. The goal was to lose at most one."
-    )
+    caption = "Points of mean accuracy over source-only logistic regression. The goal was to lose at most one."
     return display.table("auto-harm", sheet, caption, runs, "When the assumptions fail")
 
 
 def ablation(variants: dict[str, pd.DataFrame]) -> Exhibit:
     runs = named(pd.concat(part.assign(variant=name) for name, part in variants.items()))
     sheet = sheets.results(runs.sort_values("kind", kind="stable"), ["kind", "scenario"], ["variant"])
-    caption = (
-        "Mean accuracy (%). Screening needs several sources, so it is switched off in that scenario alone."
-    )
+    caption = "Mean accuracy (%). Screening needs several sources, so it is switched off in that scenario alone."
     return display.table(
         "auto-ablation",
         sheets.Sheet(sheet.cells, None, sheet.values, True),
@@ -84,5 +80,7 @@ def many_sources(runs: pd.DataFrame) -> Exhibit:
         [runs.assign(panel=plots.ACCURACY), runs.assign(panel="Seconds on one core", accuracy=runs.seconds)]
     )
     drawing = plots.lines(both, "sources", "Sources", ylabel="", sharey=False)
-    caption = "The same source rows are dealt into more and more sources, and three in ten, rounded down, are mislabelled."
+    caption = (
+        "The same source rows are dealt into more and more sources, and three in ten, rounded down, are mislabelled."
+    )
     return display.figure("auto-sources", drawing, caption, runs, "Many sources, some misleading")

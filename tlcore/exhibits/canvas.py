@@ -32,9 +32,7 @@ class Canvas:
         height: float = 7,
     ) -> None:
         corner, shape = (x - width / 2, y - height / 2), "round,pad=0,rounding_size=0.9"
-        self.ax.add_patch(
-            FancyBboxPatch(corner, width, height, boxstyle=shape, fc=(colour, 0.18), ec=colour, lw=1.2)
-        )
+        self.ax.add_patch(FancyBboxPatch(corner, width, height, boxstyle=shape, fc=(colour, 0.18), ec=colour, lw=1.2))
         self.text(x, y, words)
         self._boxes[name] = np.array([x, y]), np.array([width, height]) / 2
 
@@ -55,7 +53,7 @@ class Canvas:
         """From each named box to the next."""
         for a, b in itertools.pairwise(names):
             ends = (tuple(self._edge(a, b)), tuple(self._edge(b, a)))
-            look = {"color": style.INK, "lw": 1, "ls": "--" if dashed else "-", "shrinkA": 1, "shrinkB": 1}
+            look: dict = {"color": style.INK, "lw": 1, "ls": "--" if dashed else "-", "shrinkA": 1, "shrinkB": 1}
             self.ax.add_patch(FancyArrowPatch(*ends, arrowstyle="-|>", mutation_scale=10, **look))
 
     def layers(self, y: float, layers: list[tuple[float, int, str]]) -> None:

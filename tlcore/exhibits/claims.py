@@ -1,6 +1,6 @@
 """The papers' claims, each judged from the records by the rules of `tlcore.study.statistics`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -31,9 +31,7 @@ def _wins(text: str, *pairs: tuple[str, str]) -> Claim:
     paper = printed.DTLDA["20 Newsgroups"]
 
     def judge(runs: pd.DataFrame) -> Verdict:
-        return rules.all_of(
-            {b: rules.beats(_at_paper_setting(runs, a), _at_paper_setting(runs, b)) for a, b in pairs}
-        )
+        return rules.all_of({b: rules.beats(_at_paper_setting(runs, a), _at_paper_setting(runs, b)) for a, b in pairs})
 
     return Claim(text, "; ".join(f"{b} {paper[a] - paper[b]:+.1f}" for a, b in pairs), judge)
 
@@ -85,9 +83,7 @@ def dtlda_settings(runs: pd.DataFrame, summed: pd.DataFrame) -> dict[tuple[str, 
     rivals = runs[~runs.name.isin(dtlda.VARIANTS)]
     for (data, rows), part in dtlda.named(summed).groupby(["data", "rows_used"], sort=False):
         same = rivals[(rivals.data == data) & (rivals.rows_used == rows)]
-        settings[f"The paper's setting, Eq. 4 as a sum: {benchmark(data).title}", rows] = pd.concat(
-            [part, same]
-        )
+        settings[f"The paper's setting, Eq. 4 as a sum: {benchmark(data).title}", rows] = pd.concat([part, same])
     return settings
 
 
@@ -131,27 +127,21 @@ def _beats_best_member(runs: pd.DataFrame) -> Verdict:
 
 def _steadier_than_members(runs: pd.DataFrame) -> Verdict:
     members = _members(runs)
-    return rules.steadier(
-        by_target(_ensembles(runs)).std(), sum(member.std() for member in members) / len(members)
-    )
+    return rules.steadier(by_target(_ensembles(runs)).std(), sum(member.std() for member in members) / len(members))
 
 
 def _converges(runs: pd.DataFrame) -> Verdict:
-    return rules.converges(
-        _ensembles(runs).changed.map(lambda nets: sum(net[-1] for net in nets) / len(nets))
-    )
+    return rules.converges(_ensembles(runs).changed.map(lambda nets: sum(net[-1] for net in nets) / len(nets)))
 
 
-def _printed_gap(a: list[str], b: list[str]) -> str:
+def _printed_gap(a: list[str], b: Sequence[str]) -> str:
     means = printed.MULTIDTNN.groupby(["table", "method"])["mean"].mean().unstack()
-    rival = means[b].max(axis=1) if a == ["MultiDTNN"] else means[b].mean(axis=1)
+    rival = means[list(b)].max(axis=1) if a == ["MultiDTNN"] else means[list(b)].mean(axis=1)
     return ", ".join(f"{gap:+.1f}" for gap in means[a].mean(axis=1) - rival)
 
 
 def _group_beats(text: str, a: list[str], b: list[str]) -> Claim:
-    return Claim(
-        text, _printed_gap(a, b), lambda runs: rules.beats(_mean_of(runs, a, False), _mean_of(runs, b, False))
-    )
+    return Claim(text, _printed_gap(a, b), lambda runs: rules.beats(_mean_of(runs, a, False), _mean_of(runs, b, False)))
 
 
 MULTIDTNN = (

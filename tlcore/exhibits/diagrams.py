@@ -109,9 +109,7 @@ def multidtnn_framework() -> Exhibit:
     c.arrows("target", "net N", dashed=True)
     c.arrows("target", "select", dashed=True)
     c.arrows("select", "vote")
-    return _exhibit(
-        "multidtnn-fig-2", c, "Step 1 trains a network for each source; Steps 2 to 13 combine them."
-    )
+    return _exhibit("multidtnn-fig-2", c, "Step 1 trains a network for each source; Steps 2 to 13 combine them.")
 
 
 def adapted_network() -> Exhibit:

@@ -84,9 +84,7 @@ def _title(anchor: str, title: str) -> str:
     return title or PAPER_EXHIBITS[anchor][1]
 
 
-def figure(
-    anchor: str, drawing: Figure, caption: str, runs: pd.DataFrame | None = None, title: str = ""
-) -> Exhibit:
+def figure(anchor: str, drawing: Figure, caption: str, runs: pd.DataFrame | None = None, title: str = "") -> Exhibit:
     title, files = _title(anchor, title), {form: style.saved(drawing, form) for form in ("svg", "pdf")}
     body = f'<div class="scroll">{style.inline(files["svg"], f"{title}. {caption}")}</div>'
     return Exhibit(anchor, title, body, caption, files, runs)

@@ -82,17 +82,13 @@ def task_figure(anchor: str, runs: pd.DataFrame) -> Exhibit:
     ranks = means.groupby(["protocol", "alpha", "name"]).rank(method="first").rename("rank")
     letters = dict(zip(runs.alpha.unique(), string.ascii_lowercase, strict=False))
     runs = runs.join(ranks, on=["protocol", "alpha", "name", "task"])
-    runs["panel"] = [
-        f"({letters[a]}) α = β = {a:g}, {p}" for a, p in zip(runs.alpha, runs.protocol, strict=True)
-    ]
+    runs["panel"] = [f"({letters[a]}) α = β = {a:g}, {p}" for a, p in zip(runs.alpha, runs.protocol, strict=True)]
     many = len(letters) > 2
     runs = runs.sort_values(["protocol", "alpha"], ascending=[False, True], kind="stable")
     drawing = plots.lines(
         runs, "rank", "Tasks, by rising accuracy", columns=4 if many else 2, height=1.9 if many else 2.5
     )
-    caption = (
-        f"Each variant's tasks are sorted by its mean; bands are one deviation over seeds. {_RECONSTRUCTED}"
-    )
+    caption = f"Each variant's tasks are sorted by its mean; bands are one deviation over seeds. {_RECONSTRUCTED}"
     return display.figure(anchor, drawing, caption, runs)
 
 
@@ -101,9 +97,7 @@ def task_table(anchor: str, runs: pd.DataFrame) -> Exhibit:
     runs = named(runs).sort_values("alpha", kind="stable")
     runs = runs.assign(setting=runs.alpha.map("α = β = {:g}".format), task=runs.task.map(sheets.arrow))
     (paper, same_data), columns = printed_for(runs), ["setting", "name"]
-    theirs = pd.DataFrame(
-        {"task": "Printed mean", "setting": f"α = β = {printed.DTLDA_SETTING:g}", "name": VARIANTS}
-    )
+    theirs = pd.DataFrame({"task": "Printed mean", "setting": f"α = β = {printed.DTLDA_SETTING:g}", "name": VARIANTS})
     theirs = theirs.assign(mean=paper[VARIANTS].to_numpy(), sd=float("nan"))
     tabs = {}
     for title, part in runs.groupby("rows_used", sort=False):
@@ -131,7 +125,9 @@ def comparison(anchor: str, runs: pd.DataFrame, rivals: list[str]) -> Exhibit:
     ours = summarise(runs.assign(panel=runs.rows_used), ["panel", "name"])
     caption = "Mean over the tasks, with one deviation over seeds; outlines are the paper's figures. "
     if "TCA" in rivals:
-        caption += f"TCA keeps {_DEFAULT_TCA_WIDTH} components; its oracle keeps the number that scores best on the targets. "
+        caption += (
+            f"TCA keeps {_DEFAULT_TCA_WIDTH} components; its oracle keeps the number that scores best on the targets. "
+        )
         caption += f"mSDA is run on {runs[runs.name == 'mSDA'].seed.nunique()} of the disjoint splits. "
     return display.figure(
         anchor, plots.bars(pd.concat([ours, theirs[theirs.name.isin(shown)]])), caption + _RECONSTRUCTED, runs
@@ -157,7 +153,9 @@ def margins(runs: pd.DataFrame) -> Exhibit:
         for name, rows in {title: ~apart, panel: apart}.items():
             if rows.any():
                 tabs[name] = sheets.spread(lines[rows], ["over"], ["from", "name"], signed=True)
-    caption = f"Differences of mean accuracy, in points; printed margins follow from the printed means. {_RECONSTRUCTED}"
+    caption = (
+        f"Differences of mean accuracy, in points; printed margins follow from the printed means. {_RECONSTRUCTED}"
+    )
     return display.table("dtlda-table-4", tabs, caption, runs)
 
 
@@ -167,16 +165,12 @@ def sensitivity(sweeps: dict[str, pd.DataFrame]) -> Exhibit:
     runs = pd.concat(
         named(part).assign(x=lambda r, n=name: r[n], symbol=symbols[name]) for name, part in sweeps.items()
     )
-    runs = runs.assign(panel=runs.symbol + ", " + runs.protocol).sort_values(
-        "protocol", ascending=False, kind="stable"
-    )
+    runs = runs.assign(panel=runs.symbol + ", " + runs.protocol).sort_values("protocol", ascending=False, kind="stable")
     labels = dict(zip(runs.panel, runs.symbol, strict=True))
     drawing = plots.lines(
         runs, "x", labels, log=[p for p in labels if labels[p] != "k"], columns=len(sweeps), height=2.3
     )
-    caption = (
-        f"One parameter moves while the others keep their defaults. Means of {runs.task.nunique()} tasks."
-    )
+    caption = f"One parameter moves while the others keep their defaults. Means of {runs.task.nunique()} tasks."
     return display.figure("sensitivity-settings", drawing, caption, runs, "α, β and k apart")
 
 

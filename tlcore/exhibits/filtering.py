@@ -22,9 +22,7 @@ def control(runs: pd.DataFrame) -> Exhibit:
         benchmark(data).title: sheets.results(part, ["split"], ["name"])
         for data, part in runs.groupby("data", sort=False)
     }
-    caption = (
-        "Accuracy (%). The last two rows have as many rows as each other, and differ only in the overlap."
-    )
+    caption = "Accuracy (%). The last two rows have as many rows as each other, and differ only in the overlap."
     return display.table("filter-control", tabs, caption, runs, "The shared-rows control")
 
 
@@ -47,9 +45,7 @@ def kept_shares(probes: pd.DataFrame) -> pd.DataFrame:
     }
     columns = {}
     for protocol, part in probes.groupby("protocol", sort=False):
-        counts = {
-            title: np.sum([words[kind] for words in part.words], axis=0) for kind, title in kinds.items()
-        }
+        counts = {title: np.sum([words[kind] for words in part.words], axis=0) for kind, title in kinds.items()}
         counts["Running text of the own classes"], counts["Running text of the common class"] = np.sum(
             part.tokens.tolist(), axis=0
         )
@@ -63,9 +59,7 @@ def words(probes: pd.DataFrame) -> Exhibit:
     for side in ("kept", "dropped"):
         cells.loc[f"Most frequent {side}, {sheets.arrow(first.task.iloc[0])}"] = first[side].str.join(", ")
     sheet = sheets.Sheet(cells.rename(columns=PROTOCOL_TITLES), prose=True)
-    return display.table(
-        "filter-words", sheet, "Counts are pooled over the tasks.", probes, "What the filter keeps"
-    )
+    return display.table("filter-words", sheet, "Counts are pooled over the tasks.", probes, "What the filter keeps")
 
 
 def threshold(runs: pd.DataFrame, unfiltered: pd.DataFrame) -> Exhibit:
@@ -102,7 +96,5 @@ def equation_22(runs: pd.DataFrame) -> Exhibit:
     scored = pd.concat(runs.assign(score=name, accuracy=values) for name, values in codings.items())
     scored = scored.sort_values("protocol", ascending=False, kind="stable")
     sheet = sheets.spread(summarise(scored, ["score", "rows_used", "name"]), ["score"], ["rows_used", "name"])
-    caption = (
-        "The own class's label is given first. With the paper's labels, 0 and 1, the formula divides by zero."
-    )
+    caption = "The own class's label is given first. With the paper's labels, 0 and 1, the formula divides by zero."
     return display.table("filter-equation-22", sheet, caption, runs, "The same predictions under Eq. 22")

@@ -31,17 +31,6 @@ def verdicts(anchor: str, title: str, judged: pd.DataFrame, caption: str, runs: 
     return replace(exhibit, body=body)
 
 
-def tally(judged: pd.DataFrame, **where: str) -> str:
-    """Such as ``3 hold, 1 is inconclusive and 2 do not hold``, over the rows that match `where`."""
-    for column, start in where.items():
-        judged = judged[judged[column].str.startswith(start)]
-    holds, unsure, fails = (int((judged.outcome == outcome).sum()) for outcome in (HOLDS, OPEN, FAILS))
-    return (
-        f"{holds} hold{'s' * (holds == 1)}, {unsure} {'is' if unsure == 1 else 'are'} inconclusive "
-        f"and {fails} {'does' if fails == 1 else 'do'} not hold"
-    )
-
-
 def exhibit_index() -> HTML:
     """Links to the papers' 24 exhibits."""
     lists = []

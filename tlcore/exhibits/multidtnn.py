@@ -9,18 +9,14 @@ from tlcore.study.experiments import MULTI_SOURCE
 from tlcore.study.statistics import summarise
 
 PAPER_BACKBONE = "finetune:alexnet"
-NAMES = {"SourceOnly": "CNN (source only)", "DeepCORAL": "D-CORAL"} | {
-    m: f"{m}†" for m in ("DTLC", "STLCF", "IMTL")
-}
+NAMES = {"SourceOnly": "CNN (source only)", "DeepCORAL": "D-CORAL"} | {m: f"{m}†" for m in ("DTLC", "STLCF", "IMTL")}
 _TABLES = {"office31": 2, "office-caltech": 3, "office-home": 4, "pacs": 4}
 _REBUILT = "† Reconstructed from an incomplete description. MultiDTNN's equations are reconstructed too."
 
 
 def named(runs: pd.DataFrame) -> pd.DataFrame:
     titles = runs.data.map(lambda name: benchmark(name).title)
-    return runs.assign(
-        name=runs.method.replace(NAMES), title=titles, several=runs.task.str.contains("+", regex=False)
-    )
+    return runs.assign(name=runs.method.replace(NAMES), title=titles, several=runs.task.str.contains("+", regex=False))
 
 
 def _with_mean(runs: pd.DataFrame, column: str) -> sheets.Sheet:
@@ -30,9 +26,7 @@ def _with_mean(runs: pd.DataFrame, column: str) -> sheets.Sheet:
 
 def _printed(number: int) -> pd.DataFrame:
     paper = printed.MULTIDTNN[printed.MULTIDTNN.table == number]
-    return paper.assign(
-        name=paper.method.replace(NAMES).str.rstrip("†"), target=paper.task.str.partition("->")[2]
-    )
+    return paper.assign(name=paper.method.replace(NAMES).str.rstrip("†"), target=paper.task.str.partition("->")[2])
 
 
 def _printed_tabs(number: int) -> dict[str, sheets.Sheet]:
@@ -44,9 +38,7 @@ def _printed_tabs(number: int) -> dict[str, sheets.Sheet]:
         "mean", "name", "target", aggfunc=lambda v: f"{v.min():.1f} to {v.max():.1f}", sort=False
     )
     return {
-        f"Printed, {printed.MULTIDTNN_DATA[number]}": sheets.Sheet(
-            whole, values=paper[["name", "task", "mean", "sd"]]
-        ),
+        f"Printed, {printed.MULTIDTNN_DATA[number]}": sheets.Sheet(whole, values=paper[["name", "task", "mean", "sd"]]),
         "Printed range a target": sheets.Sheet(ranges),
     }
 
@@ -87,9 +79,7 @@ def margins(runs: pd.DataFrame) -> Exhibit:
         sides = {"Ours": part.groupby("method", sort=False).accuracy.mean()}
         if data in _TABLES:
             title = f"Printed, {printed.MULTIDTNN_DATA[4]}" if data == "pacs" else "Printed"
-            sides[title] = (
-                _printed(_TABLES[data]).groupby("method")["mean"].mean().reindex(sides["Ours"].index)
-            )
+            sides[title] = _printed(_TABLES[data]).groupby("method")["mean"].mean().reindex(sides["Ours"].index)
         for side, means in sides.items():
             gaps, ranks = (
                 means - means.get("SourceOnly", means.iloc[0]),
@@ -106,8 +96,7 @@ def margins(runs: pd.DataFrame) -> Exhibit:
 
 def fine_tuning(runs: pd.DataFrame) -> Exhibit:
     rows = {
-        ("Fine-tuned " if run.backbone.startswith("finetune:") else "Frozen ")
-        + run.backbone.split(":")[-1]: {
+        ("Fine-tuned " if run.backbone.startswith("finetune:") else "Frozen ") + run.backbone.split(":")[-1]: {
             "Task": sheets.arrow(run.task),
             "Each network (%)": ", ".join(f"{accuracy:.1f}" for accuracy in run.members),
             "MultiDTNN (%)": f"{run.accuracy:.1f}",
@@ -135,8 +124,7 @@ def convergence(runs: pd.DataFrame) -> Exhibit:
     accuracy, changed = _by_round(runs, "curves", 0), _by_round(runs, "changed", 1)
     curves = pd.concat([accuracy.assign(panel=accuracy.title), changed.assign(panel=changed.title + " ")])
     labels = {
-        panel: "Pseudo-labels changed (%)" if panel.endswith(" ") else plots.ACCURACY
-        for panel in curves.panel.unique()
+        panel: "Pseudo-labels changed (%)" if panel.endswith(" ") else plots.ACCURACY for panel in curves.panel.unique()
     }
     drawing = plots.lines(
         curves.assign(name="MultiDTNN"), "round", "Round", value="value", ylabel=labels,
@@ -153,7 +141,10 @@ def trade_off(runs: pd.DataFrame) -> Exhibit:
     """Figure 5."""
     runs = named(runs).assign(panel=lambda r: r.title + ", " + r.task.map(sheets.arrow))
     drawing = plots.lines(runs, "trade_off", "λ", log=True, columns=3, sharey=False)
-    caption = "Bands are one deviation over seeds. Our copy of the paper lacks this figure and its equations, so the form is ours."
+    caption = (
+        "Bands are one deviation over seeds. "
+        "Our copy of the paper lacks this figure and its equations, so the form is ours."
+    )
     return display.figure("multidtnn-fig-5", drawing, caption, runs)
 
 
@@ -175,9 +166,7 @@ def parts(variants: dict[str, pd.DataFrame]) -> Exhibit:
     derived = {
         name: whole,
         "No selection: an equal vote": whole.assign(accuracy=whole.equal_vote),
-        "One network, on average": whole.assign(
-            accuracy=whole.members.map(lambda scores: sum(scores) / len(scores))
-        ),
+        "One network, on average": whole.assign(accuracy=whole.members.map(lambda scores: sum(scores) / len(scores))),
     }
     runs = named(pd.concat(part.assign(variant=name) for name, part in (derived | dict(others)).items()))
     caption = "Mean accuracy over the targets (%), with no target labels."

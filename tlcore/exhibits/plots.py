@@ -56,9 +56,7 @@ def lines(
             style.MARKERS[names.index(name) % len(style.MARKERS)] if len(line) <= 25 else "",
         )
         (handles[name],) = ax.plot(line[x], line["mean"], color=colours[name], marker=marker)
-        ax.fill_between(
-            line[x], line["mean"] - line.sd, line["mean"] + line.sd, color=colours[name], alpha=0.2, lw=0
-        )
+        ax.fill_between(line[x], line["mean"] - line.sd, line["mean"] + line.sd, color=colours[name], alpha=0.2, lw=0)
     for panel, ax in axes.items():
         ax.grid(axis="y")
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
@@ -70,9 +68,7 @@ def lines(
         ax.set_xlabel(xlabel[panel] if isinstance(xlabel, Mapping) else xlabel * place.is_last_row())
         ax.set_ylabel((ylabel[panel] if isinstance(ylabel, Mapping) else ylabel) * place.is_first_col())
     if len(names) > 1:
-        figure.legend(
-            [handles[name] for name in names], names, loc="outside upper center", ncols=min(len(names), 5)
-        )
+        figure.legend([handles[name] for name in names], names, loc="outside upper center", ncols=min(len(names), 5))
     return figure
 
 
@@ -85,11 +81,7 @@ def bars(summary: pd.DataFrame, xlabel: str = ACCURACY) -> Figure:
         ax, places = axes[panel], [names.index(name) for name in part.name]
         colours = [_FIXED_COLOURS.get(name, style.GREY) for name in part.name]
         # Printed values are outlines, so that they cannot be taken for ours.
-        look = (
-            {"fill": False, "edgecolor": colours, "lw": 1.4}
-            if panel.startswith("Printed")
-            else {"color": colours}
-        )
+        look = {"fill": False, "edgecolor": colours, "lw": 1.4} if panel.startswith("Printed") else {"color": colours}
         ax.barh(
             places,
             part["mean"],

@@ -71,9 +71,7 @@ def spread(summary: pd.DataFrame, rows: Sequence[str], columns: Sequence[str], s
 
 def _wide(lines: pd.DataFrame, rows: Sequence[str], columns: Sequence[str], value: str) -> pd.DataFrame:
     index, header = (lines.set_index(list(names)).index.unique() for names in (rows, columns))
-    return lines.pivot(index=list(rows), columns=list(columns), values=value).reindex(
-        index=index, columns=header
-    )
+    return lines.pivot(index=list(rows), columns=list(columns), values=value).reindex(index=index, columns=header)
 
 
 def with_best(sheet: Sheet, rows: Sequence[str], columns: Sequence[str], within: Sequence[str]) -> Sheet:
@@ -83,8 +81,6 @@ def with_best(sheet: Sheet, rows: Sequence[str], columns: Sequence[str], within:
     return Sheet(sheet.cells, _wide(means.assign(best=best), rows, columns, "best").eq(True), sheet.values)
 
 
-def results(
-    runs: pd.DataFrame, rows: Sequence[str], columns: Sequence[str], value: str = "accuracy"
-) -> Sheet:
+def results(runs: pd.DataFrame, rows: Sequence[str], columns: Sequence[str], value: str = "accuracy") -> Sheet:
     """Mean and deviation over seeds of the mean over each cell's tasks."""
     return spread(summarise(runs, [*rows, *columns], value), rows, columns)

@@ -32,9 +32,7 @@ def notebooks() -> Exhibit:
     columns = ["Runs", "Computed now", "Core minutes to recompute", "Seconds in this build"]
     cells = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("Notebook")
     caption = (
-        "Notebooks share runs, so the columns do not add up."
-        if rows
-        else "Only a build of the book fills this table."
+        "Notebooks share runs, so the columns do not add up." if rows else "Only a build of the book fills this table."
     )
     return display.table("status-notebooks", Sheet(cells), caption, title="This build")
 
@@ -62,9 +60,7 @@ def versions() -> Exhibit:
 
 
 def inputs() -> Exhibit:
-    rows = {
-        name: (f"{entry['files']:,} files", entry["identity"]) for name, entry in MANIFEST.items()
-    } | NAMED
+    rows = {name: (f"{entry['files']:,} files", entry["identity"]) for name, entry in MANIFEST.items()} | NAMED
     cells = pd.DataFrame.from_dict(rows, orient="index", columns=["What", "Content hash or revision"])
     caption = "Both are part of every run's key."
     return display.table("status-inputs", Sheet(cells.rename_axis("Name")), caption, title="Data and weights")

@@ -67,7 +67,5 @@ def inline(svg: bytes, description: str) -> str:
         text[text.index("<svg") :],
         flags=re.S,
     )
-    text = re.sub(
-        r' width="[^"]*" height="[^"]*"', f' role="img" aria-label="{escape(description)}"', text, count=1
-    )
+    text = re.sub(r' width="[^"]*" height="[^"]*"', f' role="img" aria-label="{escape(description)}"', text, count=1)
     return re.sub(r"\s*\n\s*", " ", text.replace(INK, "currentColor"))

@@ -8,14 +8,7 @@ import scipy.sparse as sp
 
 from tlcore.methods.base import TransferClassifier
 from tlcore.methods.domains import Domains, Matrix
-from tlcore.methods.linalg import (
-    check_square,
-    gaussian_kernel,
-    joint_mmd_factor,
-    laplacian,
-    products,
-    with_constant,
-)
+from tlcore.methods.linalg import check_square, gaussian_kernel, joint_mmd_factor, laplacian, products, with_constant
 from tlcore.methods.settings import choice, estimator, number
 
 
@@ -75,9 +68,7 @@ class ARTL(TransferClassifier):
                 G = joint_mmd_factor(data, labels, marginal_weight=data.n_classes)
                 V, measure = solve(G), (design.T @ G.astype(X.dtype)).T
                 # Woodbury's identity adds λGGᵀ to the factorised matrix.
-                coef = start - V @ np.linalg.solve(
-                    np.eye(len(measure)) / self.trade_off + measure @ V, measure @ start
-                )
+                coef = start - V @ np.linalg.solve(np.eye(len(measure)) / self.trade_off + measure @ V, measure @ start)
             before, labels = labels, data.completed((design @ coef.astype(X.dtype)).argmax(axis=1))
             self.history_.append({"changed": float((before != labels).sum() / max(1, data.target.sum()))})
             if not self.history_[-1]["changed"]:

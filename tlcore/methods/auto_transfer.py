@@ -97,9 +97,7 @@ class AutoTransfer(TransferClassifier):
         gap = target.mean(axis=0) - np.average(small.X[small.source], axis=0, weights=weights[small.source])
         shifts = {"uncentred": 0 * gap, "centred": gap}
         fits = {
-            name: Prototypes(small, weights, shifts[name], linear)
-            for name in shifts
-            if self.strategy in {name, "auto"}
+            name: Prototypes(small, weights, shifts[name], linear) for name in shifts if self.strategy in {name, "auto"}
         }
         graph = neighbour_means(unit_rows(target - target.mean(axis=0)))
         self.strategy_ = max(fits, key=lambda name: fits[name].coherence(graph))
@@ -107,11 +105,7 @@ class AutoTransfer(TransferClassifier):
 
     def _embed(self, X: Matrix, shifted: bool = True) -> np.ndarray:
         Z = self.projection_(X)
-        return (
-            Z
-            if self.strategy_ == "source-only"
-            else self.prototypes_.embed(Z - shifted * self.prototypes_.shift)
-        )
+        return Z if self.strategy_ == "source-only" else self.prototypes_.embed(Z - shifted * self.prototypes_.shift)
 
     def _embed_source(self, X: Matrix) -> np.ndarray:
         return self._embed(X, shifted=False)

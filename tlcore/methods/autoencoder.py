@@ -17,6 +17,7 @@ from tlcore.methods.tensors import Rows
 
 _BLOCK_ENTRIES = 2**19
 _MOST_NODES = 400
+_SUM_LENGTH = 2**15
 _FLOOR = 1e-12
 _through_sigmoid = torch.ops.aten.sigmoid_backward
 
@@ -78,7 +79,8 @@ class Autoencoder:
 
     def __call__(self, flat: Tensor) -> tuple[float, Tensor]:
         gradient = flat * (2 * self.gamma)
-        value = float(flat @ gradient) / 2  # γ f₃
+        # γ f₃, in pieces: one long single-precision sum is off by 1e-5.
+        value = sum(float(a @ b) for a, b in zip(flat.split(_SUM_LENGTH), gradient.split(_SUM_LENGTH), strict=True)) / 2
         w, g = self.unpack(flat), self.unpack(gradient)
         Y, logits = self._encode(w)
         Z = logits.sigmoid()
@@ -137,9 +139,7 @@ class Autoencoder:
         at_nodes = (self.X @ output).T.contiguous().mul_(-2).add_(output.square().sum(dim=0)[:, None])
         return grid.interpolate(at_nodes)
 
-    def _interpolated(
-        self, w: Weights, g: Weights, Z: Tensor, shape: tuple[int, int]
-    ) -> tuple[float, Tensor]:
+    def _interpolated(self, w: Weights, g: Weights, Z: Tensor, shape: tuple[int, int]) -> tuple[float, Tensor]:
         grid = Grid(Z, shape)
         hidden, output = self._decode(w, grid.nodes)
         errors, dZ = self._row_errors(grid, output)

@@ -86,11 +86,7 @@ class DHN(DeepClassifier):
         log_p = class_log_probabilities(target, source, batch.labels, len(self.classes_))
         entropy = -(log_p.exp() * log_p).sum(dim=1).mean()
         discrepancy = gaussian_mmd(batch.source, batch.target)
-        return (
-            quantisation(target) / len(source) ** 2
-            + self.entropy_weight * entropy
-            + self.trade_off * discrepancy
-        )
+        return quantisation(target) / len(source) ** 2 + self.entropy_weight * entropy + self.trade_off * discrepancy
 
     @torch.no_grad()
     def _finish(self, data: Domains, X: Rows) -> None:

@@ -75,9 +75,7 @@ class DTLC(ProjectedClassifier):
                 codes, D = code_layer(below, G, width, self.rank_penalty, self.alpha, self.n_steps)
                 # Directions that the target does not span keep the dictionary's own coding.
                 seen = below[data.target]
-                self.encoders_.append(
-                    D.T + ridge(seen.T @ seen, seen.T @ (codes[data.target] - seen @ D.T), 1.0)
-                )
+                self.encoders_.append(D.T + ridge(seen.T @ seen, seen.T @ (codes[data.target] - seen @ D.T), 1.0))
                 codes = unit_rows(codes)
             self._fit_classifier(data, codes)
             before, labels = labels, data.completed(self._projected_scores(data.X).argmax(axis=1))

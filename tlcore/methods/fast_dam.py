@@ -29,7 +29,7 @@ class FastDAM(ProjectedClassifier):
         \qquad \tilde K = K + \mathrm{diag}(1/\lambda)
 
     Labelled target rows take their own label for :math:`\tilde y`. The kernel is formed on the target
-    rows, so more than 20,000 of them are refused.
+    rows, so more than 20,000 of them are refused. With under two a class, the sources' SVMs decide.
 
     Parameters
     ----------
@@ -58,28 +58,17 @@ class FastDAM(ProjectedClassifier):
         super()._fit(data)
 
     def _fit_projected(self, data: Domains) -> None:
-        sources, target = (
-            [data.take(data.domain == source) for source in data.sources],
-            data.take(data.target),
-        )
-        gaps = [
-            np.sum((s.X.mean(axis=0) - target.X.mean(axis=0)) ** 2) if len(target.y) else 0 for s in sources
-        ]
+        sources, target = ([data.take(data.domain == source) for source in data.sources], data.take(data.target))
+        gaps = [np.sum((s.X.mean(axis=0) - target.X.mean(axis=0)) ** 2) if len(target.y) else 0 for s in sources]
         self.source_weights_ = softmax(-self.beta * np.array(gaps))
         # A source has no say on a class that it lacks, unless all lack it.
         say = self.source_weights_[:, None] * np.array([s.one_hot.any(axis=0) for s in sources]) + 1e-12
-        self.coef_ = sum(
-            _one_against_rest(s) * w for s, w in zip(sources, say / say.sum(axis=0), strict=True)
-        )
-        if not len(target.y):
+        self.coef_ = np.einsum("sfc,sc->fc", np.stack([_one_against_rest(s) for s in sources]), say / say.sum(axis=0))
+        if len(target.y) < 2 * data.n_classes:
             return
-        wanted = np.where(
-            target.labelled[:, None], 2 * target.one_hot - 1, with_constant(target.X) @ self.coef_
-        )
+        wanted = np.where(target.labelled[:, None], 2 * target.one_hot - 1, with_constant(target.X) @ self.coef_)
         K = target.X @ target.X.T
-        K[np.diag_indices_from(K)] += 1 / np.where(
-            target.labelled, self.lambda_labelled, self.lambda_unlabelled
-        )
+        K[np.diag_indices_from(K)] += 1 / np.where(target.labelled, self.lambda_labelled, self.lambda_unlabelled)
         for label, values in enumerate(wanted.T):
             svr = SVR(kernel="precomputed", C=self.C, epsilon=self.epsilon).fit(K, values)
             self.coef_[:, label] = np.append(svr.dual_coef_[0] @ target.X[svr.support_], svr.intercept_)

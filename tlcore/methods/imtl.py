@@ -7,13 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from tlcore.methods.domains import Domains
-from tlcore.methods.linalg import (
-    indicator,
-    laplacian,
-    mean_differences,
-    nearest_label_scores,
-    shrink_singular_values,
-)
+from tlcore.methods.linalg import indicator, laplacian, mean_differences, nearest_label_scores, shrink_singular_values
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.scaling import unit_rows
 from tlcore.methods.settings import estimator, number
@@ -125,10 +119,7 @@ class IMTL(ProjectedClassifier):
 
     def _project(self, data: Domains, rising: np.ndarray) -> None:
         self.components_ = unit_rows(rising.T[::-1][: self.n_components]).T
-        self.labelled_, self.labels_ = (
-            unit_rows(data.X[data.labelled] @ self.components_),
-            data.y[data.labelled],
-        )
+        self.labelled_, self.labels_ = (unit_rows(data.X[data.labelled] @ self.components_), data.y[data.labelled])
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         Z = unit_rows(X @ self.components_)

@@ -37,19 +37,14 @@ class Grid:
         angle = math.atan2(2 * xy, xx - yy) / 2
         axes = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
         turned = points.new_tensor(axes) @ points
-        low, high = (
-            turned.amin(dim=1, keepdim=True).cpu().numpy(),
-            turned.amax(dim=1, keepdim=True).cpu().numpy(),
-        )
+        low, high = (turned.amin(dim=1, keepdim=True).cpu().numpy(), turned.amax(dim=1, keepdim=True).cpu().numpy())
         middle, half = (low + high) / 2, np.maximum((high - low) / 2, _LEAST_HALF_WIDTH)
         self.shape = shape
         self.nodes = points.new_tensor(axes.T @ (middle + half * _unit_nodes(shape)))
         self._stretch = points.new_tensor((axes / half).T)
         angles = turned.sub_(points.new_tensor(middle)).div_(points.new_tensor(half)).clamp_(-1, 1).acos_()
         self._along, self._across = (
-            (_basis(size, t.dtype, t.device) @ (torch.arange(size).to(t)[:, None] * t).cos_()).view(
-                2, size, -1
-            )
+            (_basis(size, t.dtype, t.device) @ (torch.arange(size).to(t)[:, None] * t).cos_()).view(2, size, -1)
             for size, t in zip(shape, angles, strict=True)
         )
 

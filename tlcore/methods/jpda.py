@@ -70,7 +70,5 @@ class JPDA(JPDASettings, DeepClassifier):
         distance = linear_mmd(source, target)  # Eq. 6
         if self.conditional:
             guesses = batch.labels.new_tensor(self.history_[-1]["labels"][batch.rows])
-            distance = distance + conditional_mmd(
-                source, target, batch.labels, guesses, len(self.classes_)
-            )  # Eq. 9
+            distance = distance + conditional_mmd(source, target, batch.labels, guesses, len(self.classes_))  # Eq. 9
         return self.trade_off * distance  # Eq. 10

@@ -16,9 +16,7 @@ def gaussian_mmd(source: Tensor, target: Tensor, n_kernels: int = 5, ratio: floa
     gram = rows @ rows.T
     squares = gram.diagonal()
     distances = torch.add(squares[:, None] + squares, gram, alpha=-2)
-    signs = torch.cat(
-        [rows.new_full((len(source),), 1 / len(source)), rows.new_full((len(target),), -1 / len(target))]
-    )
+    signs = torch.cat([rows.new_full((len(source),), 1 / len(source)), rows.new_full((len(target),), -1 / len(target))])
     with torch.no_grad():
         typical = (distances.sum() / (len(rows) * (len(rows) - 1))).clamp_min(1e-12)
         rates = -(ratio ** (torch.arange(n_kernels).to(rows) - (n_kernels - 1) / 2)) / typical
@@ -37,18 +35,12 @@ def coral(source: Tensor, target: Tensor) -> Tensor:
     return torch.addmm(a.T @ a, b.T, b, beta=1 / (len(a) - 1), alpha=-1 / (len(b) - 1)).square().mean() / 4
 
 
-def conditional_mmd(
-    source: Tensor, target: Tensor, labels: Tensor, guesses: Tensor, n_classes: int
-) -> Tensor:
+def conditional_mmd(source: Tensor, target: Tensor, labels: Tensor, guesses: Tensor, n_classes: int) -> Tensor:
     """The sum of squared distances between class means, over the classes that both batches hold."""
     a, b = (functional.one_hot(y, n_classes).to(source).T for y in (labels, guesses))
     in_a, in_b = a.sum(dim=1, keepdim=True), b.sum(dim=1, keepdim=True)
     shared = (in_a * in_b).sign()
-    return (
-        ((a * (shared / in_a.clamp_min(1))) @ source - (b * (shared / in_b.clamp_min(1))) @ target)
-        .square()
-        .sum()
-    )
+    return ((a * (shared / in_a.clamp_min(1))) @ source - (b * (shared / in_b.clamp_min(1))) @ target).square().sum()
 
 
 def confusion(logits: Tensor) -> Tensor:

@@ -76,9 +76,7 @@ class MultiDTNN(JPDASettings):
         if self.selection and data.target.any() and len(self.members_) > 1:  # Steps 2 to 12
             votes = self._votes(data.X[data.target])
             self.picks_ = boosting.select_on_target(votes.argmax(axis=2), votes, data.y[data.target])
-        alphas = np.bincount(
-            [p.member for p in self.picks_], [p.alpha for p in self.picks_], len(self.members_)
-        )
+        alphas = np.bincount([p.member for p in self.picks_], [p.alpha for p in self.picks_], len(self.members_))
         self.source_weights_ = alphas / alphas.sum()
 
     def member_probabilities(self, X: Matrix) -> np.ndarray:
@@ -93,4 +91,5 @@ class MultiDTNN(JPDASettings):
         if self.vote == "hard" or (self.vote == "auto" and n_classes == 2):
             # A trace of the probabilities breaks ties and ranks the rows by confidence.
             votes = np.stack([indicator(vote.argmax(axis=1), n_classes) for vote in votes]) + 1e-6 * votes
-        return log_shares(sum(p.alpha * votes[p.member][:, :: -1 if p.negated else 1] for p in self.picks_))
+        weighted = [p.alpha * votes[p.member][:, :: -1 if p.negated else 1] for p in self.picks_]
+        return log_shares(np.sum(weighted, axis=0))

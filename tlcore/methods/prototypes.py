@@ -22,17 +22,15 @@ _LINEAR_SHARE = 0.3  # of the source classifier's logits
 def neighbour_means(Z: np.ndarray) -> sp.csr_array:
     """The matrix that averages over each row and its neighbours, in either direction."""
     index = nearest(Z, Z, _NEIGHBOURS + 1)[0]
-    W = sp.csr_array(
-        (np.ones(index.size), index.ravel(), np.arange(len(Z) + 1) * index.shape[1]), (len(Z),) * 2
-    )
+    W = sp.csr_array((np.ones(index.size), index.ravel(), np.arange(len(Z) + 1) * index.shape[1]), (len(Z),) * 2)
     return sp.csr_array(sp.diags_array(1 / (W + W.T).sum(axis=1)) @ (W + W.T))
 
 
 class Prototypes:
     """Self-training in the space that whitens the within-class scatter.
 
-    `weights` are the rows'; `shift` is subtracted from target rows. `linear` holds a source classifier's weights, with its
-    bias last: it keeps what a class mean cannot express.
+    `weights` are the rows'; `shift` is subtracted from target rows. `linear` holds a source
+    classifier's weights, with its bias last: it keeps what a class mean cannot express.
     """
 
     def __init__(self, data: Domains, weights: np.ndarray, shift: np.ndarray, linear: np.ndarray) -> None:

@@ -59,9 +59,7 @@ class Scaler:
         self.sparse = mostly_zero(X) or self.kind == "counts"
         low, high = column_range(X)
         varies = high > low
-        self.columns = (
-            np.flatnonzero(varies) if varies.any() and not varies.all() and kind != "none" else None
-        )
+        self.columns = np.flatnonzero(varies) if varies.any() and not varies.all() and kind != "none" else None
         X = self._select(X)
         if self.columns is not None:
             low, high = low[self.columns], high[self.columns]

@@ -32,9 +32,7 @@ def number(default: float, low: float = 0, high: float = math.inf, *, above: boo
 def choice(default: object, *others: object) -> Any:
     """One of the given values; the first is the default."""
     options = (default, *others)
-    return dataclasses.field(
-        default=default, metadata={"allowed": options.__contains__, "wanted": f"one of {options}"}
-    )
+    return dataclasses.field(default=default, metadata={"allowed": options.__contains__, "wanted": f"one of {options}"})
 
 
 def check_settings(model: Any) -> None:

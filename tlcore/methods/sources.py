@@ -63,9 +63,7 @@ def nearness_weights(data: Domains, rng: np.random.RandomState) -> np.ndarray:
         source, target = (unit_rows(X - X.mean(axis=0)) for X in (data.X[data.source], data.X[data.target]))
         origin = np.searchsorted(data.sources, data.domain[data.source])
         neighbours = nearest(target[rng.permutation(len(target))[:1000]], source, 5)[0]
-        rates = (np.bincount(origin[neighbours].ravel(), minlength=len(data.sources)) + 1) / np.bincount(
-            origin
-        )
+        rates = (np.bincount(origin[neighbours].ravel(), minlength=len(data.sources)) + 1) / np.bincount(origin)
         rows = np.maximum(rates / rates.max(), _LIGHTEST_ROW)[origin]
         weights[data.source] = rows / rows.mean()
     return weights

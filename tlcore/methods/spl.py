@@ -84,9 +84,7 @@ class SPL(ProjectedClassifier):
             if not hidden.any():
                 break
             shares = self._shares(Z[hidden])
-            labels[hidden] = surest(
-                shares.argmax(axis=1), shares.max(axis=1), step / max(1, self.max_iter - 1)
-            )
+            labels[hidden] = surest(shares.argmax(axis=1), shares.max(axis=1), step / max(1, self.max_iter - 1))
         self.n_iter_ = len(self.history_)
 
     def _embed(self, X: Matrix) -> np.ndarray:

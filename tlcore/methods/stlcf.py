@@ -57,9 +57,7 @@ class STLCF(ProjectedClassifier):
         y = self._labels(data)
         X, Y = with_constant(data.X), indicator(y, data.n_classes)
         target = data.target & (y >= 0)
-        groups = [
-            rows for rows in [target, *(data.domain == source for source in data.sources)] if rows.any()
-        ]
+        groups = [rows for rows in [target, *(data.domain == source for source in data.sources)] if rows.any()]
         weights = np.sum([rows / rows.sum() for rows in groups], axis=0) / len(groups)
         self.learners_: list[np.ndarray] = []
         self.history_: list[dict[str, float]] = []

@@ -96,9 +96,7 @@ class TCA(EmbeddingClassifier):
 
     def _scores(self, X: Matrix) -> np.ndarray:
         Z, known = self._embed(X), self.labelled_
-        if (
-            self.scaler_.kind == "columns" or Z.shape[1] < 3
-        ):  # few components: directions alone say too little
+        if self.scaler_.kind == "columns" or Z.shape[1] < 3:  # few components: directions alone say too little
             scale = np.linalg.norm(known) / len(known) ** 0.5 or 1
             Z, known = Z / scale, known / scale
         else:

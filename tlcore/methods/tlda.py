@@ -100,9 +100,7 @@ class TLDA(TransferClassifier):
         for step in range(1, self.max_iter + 1):
             moved = solver.step() or (refine() and solver.step())
             if not math.isfinite(solver.value):
-                raise FloatingPointError(
-                    "The objective is not finite: lower learning_rate, or scale the input."
-                )
+                raise FloatingPointError("The objective is not finite: lower learning_rate, or scale the input.")
             if step % _REFINE_EVERY == 0 or step == self.max_iter:
                 refine()
             self.history_.append({"objective": solver.value})

@@ -120,9 +120,7 @@ class DeepClassifier(NetworkSettings):
         if self.backbone is None:  # in double precision, a row's scores do not depend on its batch
             self.network_.to("cpu", torch.float64)
 
-    def _step_loss(
-        self, data: Domains, X: Rows, seeds: list, dropper: np.random.Generator
-    ) -> Callable[[bool], Tensor]:
+    def _step_loss(self, data: Domains, X: Rows, seeds: list, dropper: np.random.Generator) -> Callable[[bool], Tensor]:
         """A function that draws the next batch and returns its loss.
 
         Each kind of row has its own stream, so methods with one seed see the same source batches.
@@ -144,9 +142,7 @@ class DeepClassifier(NetworkSettings):
             if not adapting:
                 return value
             n = len(source)
-            return value + self._penalty(
-                Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:])
-            )
+            return value + self._penalty(Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:]))
 
         return loss
 

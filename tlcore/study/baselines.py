@@ -83,9 +83,7 @@ class NN(Baseline):
     max_iter: int = number(100, 1)
 
     def _model(self) -> Any:
-        return MLPClassifier(
-            (self.n_hidden,), solver="lbfgs", max_iter=self.max_iter, random_state=self.random_state
-        )
+        return MLPClassifier((self.n_hidden,), solver="lbfgs", max_iter=self.max_iter, random_state=self.random_state)
 
 
 @estimator
@@ -106,7 +104,7 @@ class Skada(ProjectedClassifier):
     def _fit_projected(self, data: Domains) -> None:
         import skada
 
-        options = {
+        options: dict[str, dict] = {
             "SubspaceAlignment": {"n_components": 100, "random_state": 0},
             "EntropicOTMapping": {"reg_e": 0.1, "max_iter": 100},
         }
@@ -121,14 +119,7 @@ class Skada(ProjectedClassifier):
         return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
 
 
-BASELINES = {
-    "LR": LR,
-    "FilteredLR": FilteredLR,
-    "SVM": SVM,
-    "NN": NN,
-    "1-NN": NearestNeighbour,
-    "skada": Skada,
-}
+BASELINES = {"LR": LR, "FilteredLR": FilteredLR, "SVM": SVM, "NN": NN, "1-NN": NearestNeighbour, "skada": Skada}
 
 
 def method_class(name: str) -> Any:

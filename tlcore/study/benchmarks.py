@@ -55,11 +55,7 @@ BENCHMARKS = {
     "20news": _pairs("20 Newsgroups", "20news", load_newsgroups, PAPER_GROUPS, "word counts"),
     "20news-other": _pairs("Other newsgroups", "20news", load_newsgroups, _OTHER_GROUPS, "word counts"),
     "vehicles": _pairs(
-        "Tiny ImageNet vehicles",
-        "tiny-imagenet-200",
-        vision.load_vehicles,
-        TINY_VEHICLES.values(),
-        sift.RECIPE,
+        "Tiny ImageNet vehicles", "tiny-imagenet-200", vision.load_vehicles, TINY_VEHICLES.values(), sift.RECIPE
     ),
     "imagenet": _pairs(
         "ImageNet vehicles",
@@ -72,19 +68,11 @@ BENCHMARKS = {
     "office-caltech": Benchmark(
         "Office-Caltech-10", ("office31", "caltech10"), vision.load_office_caltech, _OFFICE_CALTECH
     ),
-    "office-home": _images(
-        "Office-Home", "office-home", Cl="clipart", Pr="product", Rw="real_world", Ar="art"
-    ),
+    "office-home": _images("Office-Home", "office-home", Cl="clipart", Pr="product", Rw="real_world", Ar="art"),
     "pacs": _images("PACS", "pacs", Ar="art_painting", Ca="cartoon", Ph="photo", Sk="sketch"),
-    "surf": Benchmark(
-        "Office-Caltech SURF", ("office-caltech-surf",), vision.load_surf, _OFFICE_CALTECH, "SURF"
-    ),
+    "surf": Benchmark("Office-Caltech SURF", ("office-caltech-surf",), vision.load_surf, _OFFICE_CALTECH, "SURF"),
     "digits": Benchmark(
-        "Shifted digits",
-        (),
-        load_shifted_digits,
-        {d: d for d in ("plain", "slanted", "blurred", "inked")},
-        "pixels",
+        "Shifted digits", (), load_shifted_digits, {d: d for d in ("plain", "slanted", "blurred", "inked")}, "pixels"
     ),
 }
 
@@ -103,9 +91,7 @@ def task_domains(task: str) -> list[str]:
 def data_identity(data: str, backbone: str) -> list[str]:
     """What a run's input depends on: the files' contents, and the recipe or the weights."""
     bench = benchmark(data)
-    recipe = (
-        bench.recipe or f"{backbones.revision(backbone.removeprefix(FINE_TUNE))}, {features.PREPROCESSING}"
-    )
+    recipe = bench.recipe or f"{backbones.revision(backbone.removeprefix(FINE_TUNE))}, {features.PREPROCESSING}"
     return [*map(identity, bench.datasets), recipe]
 
 
@@ -114,9 +100,7 @@ def load(data: str, backbone: str, domains: Collection[str], device: str = "cpu"
     bench = benchmark(data)
     corpus, wanted = bench.load(), [bench.domains[name] for name in domains]
     rows = (
-        np.isin(corpus.label, [*wanted, bench.shared_class])
-        if bench.shared_class
-        else np.isin(corpus.domain, wanted)
+        np.isin(corpus.label, [*wanted, bench.shared_class]) if bench.shared_class else np.isin(corpus.domain, wanted)
     )
     X = corpus.X[rows]
     if backbone.startswith(FINE_TUNE):

@@ -22,17 +22,7 @@ from tlcore.study.measures import measure
 from tlcore.study.probes import PROBES
 from tlcore.study.protocols import make_split
 
-_PACKAGES = (
-    "tlcore",
-    "numpy",
-    "scipy",
-    "scikit-learn",
-    "torch",
-    "timm",
-    "pillow",
-    "opencv-python-headless",
-    "skada",
-)
+_PACKAGES = ("tlcore", "numpy", "scipy", "scikit-learn", "torch", "timm", "pillow", "opencv-python-headless", "skada")
 
 
 def _version(package: str) -> str | None:
@@ -44,9 +34,7 @@ def provenance(device: str = "cpu") -> dict[str, Any]:
     """The commit, package versions and hardware of this process."""
     root, commit, cpuinfo = Path(__file__).parents[2], None, Path("/proc/cpuinfo")
     if (root / ".git").exists():
-        described = subprocess.run(
-            "git rev-parse --short HEAD", shell=True, cwd=root, capture_output=True, text=True
-        )
+        described = subprocess.run("git rev-parse --short HEAD", shell=True, cwd=root, capture_output=True, text=True)
         commit = described.stdout.strip() or None
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))

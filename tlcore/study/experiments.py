@@ -27,9 +27,7 @@ def filtered(data: Names, protocols: Names, settings: Sequence[Mapping] = ({},),
     return grid(data, protocols, "DTLDA", [{"min_fraction": 0, **s} for s in settings], **options)
 
 
-def autoencoders(
-    data: Names, protocols: Names, settings: Sequence[Mapping] = ({},), **options: Any
-) -> list[Run]:
+def autoencoders(data: Names, protocols: Names, settings: Sequence[Mapping] = ({},), **options: Any) -> list[Run]:
     """TLDA and D-TLDA. Each fit gives both heads, so these are the paper's four variants."""
     plain = [{name: value for name, value in s.items() if name != "u"} for s in settings]
     return grid(data, protocols, "TLDA", plain, **options) + filtered(data, protocols, settings, **options)
@@ -52,15 +50,28 @@ def thirteen(
     return grid(data, protocol, single, **options) + grid(data, protocol, methods, tasks="others", **options)
 
 
-def trade_offs(
-    data: Sequence[str], protocol: str, values: Sequence[float] = NINE_VALUES, **options: Any
-) -> list[Run]:
+def trade_offs(data: Sequence[str], protocol: str, values: Sequence[float] = NINE_VALUES, **options: Any) -> list[Run]:
     """MultiDTNN over λ, on the first target of each data set's table."""
     settings = [{"trade_off": value} for value in values]
     return [
         run
         for name in data
-        for run in grid(
-            name, protocol, "MultiDTNN", settings, tasks=benchmark(name).tasks("others")[:1], **options
-        )
+        for run in grid(name, protocol, "MultiDTNN", settings, tasks=benchmark(name).tasks("others")[:1], **options)
     ]
+
+
+def paper_grids(
+    seeds: int = 20,
+    images: str = "vehicles",
+    datasets: Sequence[str] = ("office31", "office-caltech", "pacs"),
+    backbone: str = "resnet50",
+) -> tuple[list[Run], list[Run], list[Run]]:
+    """The runs of the 24 exhibits: D-TLDA's, MultiDTNN's tables, and its sweep of λ, which stop at ten seeds."""
+    protocols = ("paper", "disjoint")
+    options: dict[str, Any] = {"seeds": min(seeds, 10), "backbone": backbone}
+    first = (
+        autoencoders("20news", protocols, tied([5.0, 10.0]), seeds=seeds)
+        + autoencoders(images, protocols, tied(NINE_VALUES[1:]), seeds=seeds)
+        + dtlda_rivals(["20news", images], protocols, seeds=seeds)
+    )
+    return first, thirteen(datasets, "unsupervised", **options), trade_offs(datasets, "unsupervised", **options)

@@ -51,11 +51,7 @@ def _resolved(method: str, params: str) -> list:
             f"{method} has no parameter {min(unknown)!r} that a run may set. It has: {', '.join(defaults)}."
         )
     check_settings(model.set_params(**given))
-    return [
-        method,
-        model.behaviour,
-        {n: type(default)(given.get(n, default)) for n, default in defaults.items()},
-    ]
+    return [method, model.behaviour, {n: type(default)(given.get(n, default)) for n, default in defaults.items()}]
 
 
 def _listed(value: Any) -> list:
@@ -85,9 +81,7 @@ def grid(
     for name, how, which, setting in itertools.product(*map(_listed, (data, protocol, method, params))):
         bench = benchmark(name)
         _resolved(which, json.dumps(setting))
-        random = parse_protocol(how, bench)[0].uses_seed or (
-            which not in PROBES and method_class(which).stochastic
-        )
+        random = parse_protocol(how, bench)[0].uses_seed or (which not in PROBES and method_class(which).stochastic)
         deep = which not in PROBES and hasattr(method_class(which), "backbone")
         network = "" if bench.recipe else backbone if deep else backbone.removeprefix(FINE_TUNE)
         runs += [
@@ -100,9 +94,7 @@ def grid(
 
 def _tasks(data: str, tasks: str | Iterable[str]) -> list[str]:
     bench = benchmark(data)
-    named = [
-        t for task in _listed(tasks) for t in (bench.tasks(task) if task in {"one", "others"} else [task])
-    ]
+    named = [t for task in _listed(tasks) for t in (bench.tasks(task) if task in {"one", "others"} else [task])]
     for task in named:
         domains = task_domains(task)
         if not task.endswith(f"->{domains[-1]}") or len(set(domains) & bench.domains.keys()) != len(domains):

@@ -15,10 +15,7 @@ def accuracy(predicted: np.ndarray, truth: np.ndarray) -> float:
 
 def _autoencoder(model: Any, X: Matrix, split: Split) -> dict[str, Any]:
     by_label_layer = copy.copy(model).set_params(head="label").predict(X)
-    return {
-        "label_head": accuracy(by_label_layer, split.truth[split.scored]),
-        "width": len(model.weights_["W1"]),
-    }
+    return {"label_head": accuracy(by_label_layer, split.truth[split.scored]), "width": len(model.weights_["W1"])}
 
 
 def _components(model: Any, X: Matrix, split: Split) -> dict[str, Any]:
@@ -39,9 +36,7 @@ def _ensemble(model: Any, X: Matrix, split: Split) -> dict[str, Any]:
         "weights": model.source_weights_.round(3).tolist(),
         "members": [accuracy(model.classes_[vote.argmax(axis=1)], truth) for vote in votes],
         "equal_vote": accuracy(model.classes_[votes.mean(axis=0).argmax(axis=1)], truth),
-        "curves": [
-            [round(accuracy(model.classes_[e["labels"][scored]], truth), 2) for e in r] for r in rounds
-        ],
+        "curves": [[round(accuracy(model.classes_[e["labels"][scored]], truth), 2) for e in r] for r in rounds],
         "changed": [[round(100 * entry["changed"], 2) for entry in r[1:]] for r in rounds],
     }
 

@@ -16,9 +16,7 @@ def _public(namespace: Mapping[str, Any]) -> dict[str, Any]:
 
 def _fits(value: Any, default: Any) -> bool:
     if isinstance(default, list):
-        return isinstance(value, list) and all(
-            _fits(item, example) for example in default[:1] for item in value
-        )
+        return isinstance(value, list) and all(_fits(item, example) for example in default[:1] for item in value)
     return type(value) is type(default) or (type(default) is float and type(value) is int)
 
 

@@ -26,11 +26,7 @@ def kept_words(corpus: Corpus, split: Split) -> dict[str, Any]:
     X = corpus.X[split.rows]
     kept = MarginalFilter(min_fraction=0).fit(X, sample_domain=split.domain).support_
     own, shared = (np.asarray(X[split.truth == label].sum(axis=0)) for label in (0, 1))
-    kinds = {
-        "shared": (shared > 0) & (own == 0),
-        "both": (shared > 0) & (own > 0),
-        "own": (shared == 0) & (own > 0),
-    }
+    kinds = {"shared": (shared > 0) & (own == 0), "both": (shared > 0) & (own > 0), "own": (shared == 0) & (own > 0)}
     order = np.argsort(-(own + shared), kind="stable")
     names = corpus.columns if corpus.columns is not None else np.arange(X.shape[1]).astype(str)
     return {

@@ -37,9 +37,7 @@ class Split:
     def target_classes(self, rng: np.random.RandomState) -> list[np.ndarray]:
         """The positions of each class's target rows, shuffled."""
         target = self.domain < 0
-        return [
-            rng.permutation(np.flatnonzero(target & (self.truth == c))) for c in np.unique(self.truth[target])
-        ]
+        return [rng.permutation(np.flatnonzero(target & (self.truth == c))) for c in np.unique(self.truth[target])]
 
     def with_target(self, positions: list[np.ndarray]) -> "Split":
         return self.take(np.concatenate([np.flatnonzero(self.domain >= 0), *positions]))
@@ -110,9 +108,7 @@ def _long_tailed(split: Split, seed: int, amount: float) -> Split:
 def _no_shift(split: Split, seed: int, amount: float) -> Split:
     """Half of each target class becomes the only source."""
     target = split.take(split.domain < 0)
-    target.domain[
-        np.concatenate([rows[::2] for rows in target.target_classes(np.random.RandomState(seed))])
-    ] = 0
+    target.domain[np.concatenate([rows[::2] for rows in target.target_classes(np.random.RandomState(seed))])] = 0
     return target
 
 

@@ -52,9 +52,7 @@ class Store:
             except ValueError:
                 continue
             if record["format"] > FORMAT:
-                raise ValueError(
-                    f"{file} holds records of format {record['format']}: upgrade tlcore to read them."
-                )
+                raise ValueError(f"{file} holds records of format {record['format']}: upgrade tlcore to read them.")
             records[record["key"]] = record
         return records
 

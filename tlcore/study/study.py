@@ -77,16 +77,12 @@ class Study:
     def _compute(self, missing: dict[str, Run]) -> dict[str, Record]:
         store, records, failures = Store(own_folder()), {}, []
         outcomes = compute(missing, self.jobs, self.device, self.scheduler)
-        for key, outcome in tqdm(
-            outcomes, "Runs", len(missing), unit="run", mininterval=2, delay=2, smoothing=0.05
-        ):
+        for key, outcome in tqdm(outcomes, "Runs", len(missing), unit="run", mininterval=2, delay=2, smoothing=0.05):
             if "error" in outcome:
                 failures.append(f"{missing[key]}: {outcome['error']}")
             else:
                 records[key] = store.add(key, missing[key], outcome)
         if failures:
             shown = "\n".join(failures[:20])
-            raise RunsFailedError(
-                f"{len(failures)} of {len(missing)} runs failed, so nothing is shown:\n{shown}"
-            )
+            raise RunsFailedError(f"{len(failures)} of {len(missing)} runs failed, so nothing is shown:\n{shown}")
         return records

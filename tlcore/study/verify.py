@@ -42,9 +42,7 @@ def drift(record: Record, scores: dict[str, Any]) -> str | None:
 def sample(records: list[Record], budget: float, seed: int) -> list[Record]:
     """Each method's and each extractor's cheapest run, then random ones while the budget lasts."""
     extracted: set[tuple[str, ...]] = set()
-    rows = {
-        _domains(r)[-1]: r["scores"].get("rows", 0) for r in records if r["run"]["protocol"] == "unsupervised"
-    }
+    rows = {_domains(r)[-1]: r["scores"].get("rows", 0) for r in records if r["run"]["protocol"] == "unsupervised"}
 
     def cost(record: Record) -> float:
         images = sum(rows.get(domain) or 300 for domain in set(_domains(record)) - extracted)
@@ -54,14 +52,12 @@ def sample(records: list[Record], budget: float, seed: int) -> list[Record]:
     groups: dict[tuple[str, str], list[Record]] = {}
     for record in records:
         run = record["run"]
-        groups.setdefault(
-            (run["method"], run.get("backbone", "") * (run["method"] == "feature-sketch")), []
-        ).append(record)
+        groups.setdefault((run["method"], run.get("backbone", "") * (run["method"] == "feature-sketch")), []).append(
+            record
+        )
     chosen, left = {}, budget / _SLOWDOWN
     cheapest = (min(group, key=cost) for group in groups.values())
-    for number, record in enumerate(
-        itertools.chain(cheapest, random.Random(seed).sample(records, len(records)))
-    ):
+    for number, record in enumerate(itertools.chain(cheapest, random.Random(seed).sample(records, len(records)))):
         if record["key"] not in chosen and (number < len(groups) or cost(record) <= left):
             chosen[record["key"]], left = record, left - cost(record)
             extracted.update(_domains(record))
@@ -73,9 +69,7 @@ def _domains(record: Record) -> list[tuple[str, ...]]:
     return [(run["data"], run.get("backbone", ""), name) for name in task_domains(run["task"])]
 
 
-def verify(
-    store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Callable[[str], Any] = print
-) -> list[str]:
+def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Callable[[str], Any] = print) -> list[str]:
     """The problems found. Every record's key and checksum are checked; a sample is recomputed."""
     started, records = time.monotonic(), list(store)
     if not records:
@@ -102,6 +96,7 @@ def verify(
             say(f"The budget ran out before {len(chosen) - done} sampled runs.")
             break
     say(
-        f"Checked {len(records):,} keys and checksums. Recomputed {done} runs: {same} identical, {len(problems)} drifted."
+        f"Checked {len(records):,} keys and checksums. "
+        f"Recomputed {done} runs: {same} identical, {len(problems)} drifted."
     )
     return problems

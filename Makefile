@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: book test benchmarks
+
+book: .venv/installed
+	$(BIN)/tlcore book
+
+test: .venv/installed-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses auto
+
+benchmarks: .venv/installed-all
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-all: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dask,dev,peers]"
+	touch $@ .venv/installed

@@ -1,0 +1,33 @@
+format: jb-book
+root: index # made from notebooks/findings.ipynb
+parts:
+  - caption: D-TLDA
+    chapters:
+      - file: notebooks/dtlda/method
+      - file: notebooks/dtlda/newsgroups
+      - file: notebooks/dtlda/images
+      - file: notebooks/dtlda/comparison
+      - file: notebooks/dtlda/filter
+  - caption: MultiDTNN
+    chapters:
+      - file: notebooks/multidtnn/method
+      - file: notebooks/multidtnn/tables
+      - file: notebooks/multidtnn/convergence
+      - file: notebooks/multidtnn/ablation
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/beyond/auto_transfer
+      - file: book/own-data
+      - file: notebooks/beyond/adapt
+  - caption: Reference
+    chapters:
+      - file: book/departures
+      - file: book/verdicts
+      - file: book/running
+      - file: book/data
+      - file: book/cluster
+      - file: notebooks/beyond/performance
+      - file: book/api
+      - file: book/extending
+      - file: notebooks/beyond/status
+      - file: book/bibliography

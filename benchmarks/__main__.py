@@ -1,0 +1,23 @@
+"""Run every benchmark, and write the report that the book's performance page shows."""
+
+import json
+import os
+from pathlib import Path
+
+import typer
+
+from benchmarks import growth, interfaces, peers
+from tlcore.study.execute import provenance
+from tlcore.study.store import published_folder
+
+
+def main(out: Path | None = None) -> None:
+    report: dict = {"command": "python -m benchmarks", "machine": provenance() | {"cores": os.cpu_count()}}
+    for name, part in {"peers": peers, "growth": growth, "interfaces": interfaces}.items():
+        report[name] = part.measure()
+        print(json.dumps(report[name], indent=1), flush=True)
+    (out or published_folder() / "benchmarks.json").write_text(json.dumps(report, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    typer.run(main)

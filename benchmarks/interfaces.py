@@ -1,0 +1,68 @@
+"""The commands, the runner and the extractors, as a user meets them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.meter import Cost, apart, meter
+from tlcore.data import sift
+from tlcore.data.features import compute_features
+from tlcore.data.vision import load_images
+from tlcore.study.grid import grid
+from tlcore.study.study import Study
+
+
+def _command(*words: object) -> Cost:
+    started = time.perf_counter()
+    subprocess.run([Path(sys.executable).with_name("tlcore"), *map(str, words)], check=True, capture_output=True)
+    return {"seconds": round(time.perf_counter() - started, 3)}
+
+
+def _adapt(rows: int, folder: Path) -> Cost:
+    rng = np.random.RandomState(0)
+    for shift, name in enumerate(("source", "target")):
+        y = rng.randint(4, size=rows)
+        table = pd.DataFrame(2 * np.eye(4, 50)[y] + shift + rng.normal(size=(rows, 50))).add_prefix("x")
+        table.assign(label=y).to_csv(folder / f"{name}.csv", index=False, float_format="%.4f")
+    files = ("--source", folder / "source.csv", "--target", folder / "target.csv")
+    return _command("adapt", *files, "--out", folder / "out", "--overwrite")
+
+
+def _extract(name: str, count: int) -> Cost:
+    paths = list(load_images("office31").X[:count])
+    with meter() as cost:
+        sift.bag_of_words(paths) if name == "SIFT" else list(compute_features(paths, name))
+    return cost
+
+
+def _runner(count: int, folder: Path) -> Cost:
+    from joblib.externals.loky import get_reusable_executor
+
+    os.environ["TLCORE_CACHE"] = str(folder)
+    with meter() as cost:
+        Study(recompute=True).run(grid("digits", "unsupervised", "ELM", tasks="plain->inked", seeds=count))
+    get_reusable_executor(reuse=True).shutdown()
+    return {"seconds": cost["seconds"]}
+
+
+def measure() -> list[Cost]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        return [
+            {"work": "tlcore --help", "goal": 0.5} | _command("--help"),
+            {"work": "tlcore book, one notebook"} | _command("book", "--notebook", "dtlda/newsgroups", "--out", folder),
+            {"work": "tlcore book, from stored runs", "goal": 180} | _command("book", "--out", folder),
+            *({"work": f"tlcore adapt, two CSV files of {n:,} × 50"} | _adapt(n, folder) for n in (500, 5000, 50_000)),
+            *({"work": f"The runner, {n:,} ELM fits on digits"} | apart(_runner, n, folder) for n in (10, 100, 1000)),
+            *(
+                {"work": f"{name} features of {n} images, with start-up"} | apart(_extract, name, n)
+                for name in ("resnet50", "dinov2", "SIFT")
+                for n in (3, 30, 300)
+            ),
+        ]

@@ -1,0 +1,35 @@
+"""Time and peak memory of a block, in a process of its own."""
+
+import multiprocessing
+import re
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+Cost = dict[str, Any]
+
+
+def megabytes(field: str = "VmHWM") -> float:
+    """This process's peak memory, or another field of its status."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+@contextmanager
+def meter() -> Iterator[Cost]:
+    """Fills the dictionary with the block's ``seconds``, and its peak ``mb`` above the start."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
+    cost: Cost = {}
+    before, started = megabytes("VmRSS"), time.perf_counter()
+    yield cost
+    cost.update(seconds=round(time.perf_counter() - started, 6), mb=round(megabytes() - before, 1))
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The function's result, from a fresh process in which the large libraries are already imported."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch", "tlcore.study.study"])
+    with ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(function, *arguments).result()
