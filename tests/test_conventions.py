@@ -132,3 +132,11 @@ def test_columns_of_a_table_may_have_any_unit():
     X, y, domain = blobs()
     first, second = (tlcore.ARTL().fit(Z, y, domain).predict_proba(Z) for Z in (X, 100 + X * np.logspace(-3, 4, 8)))
     np.testing.assert_allclose(first, second, atol=1e-6)
+
+
+@pytest.mark.parametrize("levels", [20, 60])
+def test_a_measurement_beside_one_hot_columns_keeps_its_meaning(levels):
+    rng = np.random.RandomState(0)
+    year = rng.randint(1990, 2020, 600)
+    X, y = np.column_stack([np.eye(levels)[rng.randint(levels, size=600)], year]), year > 2004
+    assert tlcore.AutoTransfer().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9

@@ -8,6 +8,7 @@ import pytest
 import torch
 from helpers import write_images
 from PIL import Image
+from sklearn.metrics.pairwise import cosine_similarity
 
 from tlcore.data import features, sift
 from tlcore.data.backbones import load_backbone
@@ -131,3 +132,11 @@ def test_posts_lose_their_header(tmp_path):
         (tmp_path / f"n/20news-bydate-{split}/g").mkdir(parents=True)
         (tmp_path / f"n/20news-bydate-{split}/g/1").write_bytes(b"Subject: word\n\nWord, word2 caf\xe9 a")
     assert load_newsgroups(tmp_path / "n").X.toarray().tolist() == [[0, 1, 2]] * 2
+
+
+def test_resnet50_agrees_with_reference_features(real_data):
+    real_data("office-resnet50")
+    reference, corpus = np.load(data_folder() / "office-resnet50/dslr.npz"), load_images("office31")
+    paths = {"/".join(path.parts[-2:]): path for path in corpus.X[corpus.domain == "dslr"]}
+    ours = features.extract_features([paths[name] for name in reference["name"][::100]])
+    assert cosine_similarity(ours, reference["X"][::100].astype(float)).diagonal().min() > 0.99

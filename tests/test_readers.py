@@ -38,6 +38,8 @@ def read(path, content, labelled=True, **columns):
         CLEAN.replace(",", " , ").replace("label", "Label").replace("id", "ID"),
         CLEAN.replace("\n", ",,\n"),
         "Samples, by site,,\n\n" + CLEAN.replace("\n008", "\n,,,\n\n008") + "\n\n",
+        CLEAN + "Total,-0.5,1207.25,\n",
+        CLEAN.replace("1200", "1200 kg").replace("3.25", "3.25 kg").replace(",4,", ",4kg,"),
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )

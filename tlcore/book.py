@@ -1,6 +1,8 @@
 """Stage the book's sources, run its notebooks through papermill, and build it strictly."""
 
+import base64
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +16,7 @@ import yaml
 from filelock import FileLock
 
 from tlcore.data.cache import sources_folder
+from tlcore.exhibits.style import INK
 from tlcore.notebook import defaults, run_notebook
 from tlcore.study import ledger
 from tlcore.study.parameters import check_name, check_value
@@ -21,6 +24,7 @@ from tlcore.study.store import Store, own_folder, published_folder
 
 #: The notebook that becomes the front page.
 FRONT = "findings"
+_FOLDS = {"parameters": "Parameters", "injected-parameters": "Parameters of this build"}
 
 
 class BookError(RuntimeError):
@@ -50,7 +54,10 @@ def _for_the_page(executed: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-            cell.metadata.tags += ["hide-input"] * ("show" not in cell.metadata.tags)
+            tags = cell.metadata.tags
+            name = next((title for tag, title in _FOLDS.items() if tag in tags), "Code")
+            cell.metadata.mystnb = {"code_prompt_show": name, "code_prompt_hide": name}
+            tags += ["hide-input"] * ("show" not in tags)
     nbformat.write(notebook, executed)
 
 
@@ -71,7 +78,7 @@ def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -
     config, toc = (yaml.safe_load((sources / name).read_text()) for name in ("_config.yml", "_toc.yml"))
     if chosen:  # a book of these notebooks alone, whose links to the rest lead nowhere
         chapters = [{"file": f"notebooks/{name}"} for name in chosen if name != FRONT]
-        toc = {"format": "jb-book", "root": "index"} | ({"chapters": chapters} if chapters else {})
+        toc = {"format": "jb-book", "root": "index", "chapters": [*chapters, {"file": "book/bibliography"}]}
         (stage / "index.md").write_text(f"# {config['title']}\n\n```{{tableofcontents}}\n```\n")
         config["sphinx"]["config"]["suppress_warnings"] = ["myst.xref_missing"]
     if repository:
@@ -145,8 +152,16 @@ def build(
         if publish:
             published = Store(published_folder())
             count = published.replace(ledger.keys("used"), published, Store(own_folder()))
+            _export_readme_figure(html, published.folder)
             print(f"Published {count:,} records in {published.folder}", file=sys.stderr)
     return html
+
+
+def _export_readme_figure(html: Path, folder: Path) -> None:
+    """Save the README's figure, in a grey that suits light and dark pages."""
+    page = (html / "notebooks/dtlda/filter.html").read_text(encoding="utf-8")
+    (encoded,) = re.findall(r'download="filter-overlap\.svg" href="data:[^,]*,([^"]*)"', page)
+    (folder / "overlap.svg").write_bytes(base64.b64decode(encoded).replace(INK.encode(), b"#777777"))
 
 
 def _sphinx(stage: Path) -> None:

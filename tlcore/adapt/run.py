@@ -1,9 +1,9 @@
 """Read the domains, fit, and write the three outputs."""
 
+import pickle
 from collections.abc import Sequence
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -102,7 +102,7 @@ def adapt(
     with scratch(out / OUTPUTS[0]) as folder:
         write_predictions(result.predictions, folder / OUTPUTS[0])
         (folder / OUTPUTS[1]).write_text(render(result), encoding="utf-8", errors="replace")
-        joblib.dump(model, folder / OUTPUTS[2])
+        (folder / OUTPUTS[2]).write_bytes(pickle.dumps(model))  # joblib reads this, but is slow to write a vocabulary
         _check_out(out, overwrite)
         for output in OUTPUTS:
             (folder / output).replace(out / output)

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -16,6 +17,7 @@ from tlcore.data.cache import DataError
 _PREVIEW_ROWS = 50
 _MISSING = ["", "na", "n/a", "nan", "null", "none", "-", "–", "—", "?", ".", "#n/a"]
 _TRUTH = {"true": "1", "false": "0"}
+_UNIT = re.compile(r"[-+\d.,]+([^\d.,]+)")
 _WITH_POINT = r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?"
 _WITH_COMMA = r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?"
 
@@ -66,13 +68,17 @@ def read_delimited(path: Path, hints: Collection[str]) -> pd.DataFrame:
     filled = cells.ne("")
     cells = cells.loc[filled.any(axis=1), filled.any()]
     names, body = cells.iloc[0], cells.iloc[1:]
+    if len(body) > 1 and body.iloc[-1, 0].casefold() in {"total", "totals", "grand total"}:
+        body = body if body.iloc[:, 0].duplicated().iloc[-1] else body.iloc[:-1]
     return body[body.ne(names).any(axis=1)].set_axis(names.tolist(), axis=1)  # pages may repeat the header
 
 
 def _plain(column: pd.Series) -> pd.Series:
     """The cells without spaces, signs of units or marks of absence."""
     cells = column.dropna().astype(str).str.lower().str.replace("[\\s\u00a0\u202f'%$€£]", "", regex=True)
-    return cells[~cells.isin(_MISSING)].str.replace("−", "-").replace(_TRUTH)
+    cells = cells[~cells.isin(_MISSING)].str.replace("−", "-").replace(_TRUTH)
+    unit = _UNIT.fullmatch(cells.iloc[0]) if len(cells) else None
+    return cells.str.removesuffix(unit[1]) if unit and cells.str.endswith(unit[1]).all() else cells
 
 
 def numeric_columns(table: pd.DataFrame, path: Path) -> pd.DataFrame:

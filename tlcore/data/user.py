@@ -162,7 +162,7 @@ def _table(path: Path, columns: Columns, labelled: bool, expected: Sequence[str]
         counters = [name for name in values if column_key(name) not in expected and _counts_rows(values[name])]
         values = values.drop(columns=counters)
         like_ids += counters + [name for name in rest.columns[:1] if name not in values and rest[name].is_unique]
-        if unused := [name for name in names if name not in {*ignored, *values}]:
+        if unused := [name for name in names if name not in {*ignored, *values, row_name}]:
             notes.append(f"{path}: left out as ids or as not numeric: {', '.join(map(repr, unused))}.")
     row_name = next(iter(like_ids), None) if row_name is None else row_name
     ids = _spelt(range(1, len(table) + 1) if row_name is None else table[row_name])

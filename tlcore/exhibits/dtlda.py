@@ -67,7 +67,8 @@ def domains(anchor: str, census: pd.DataFrame) -> Exhibit:
                     "Features in use": part.occupied.tolist(),
                 },
                 index=pd.Index(part.target, name="Domain"),
-            ).sort_index()
+            ).sort_index(),
+            prose=True,
         )
         for protocol, part in census.groupby("protocol", sort=False)
     }

@@ -59,8 +59,11 @@ def versions() -> Exhibit:
     )
 
 
-def inputs() -> Exhibit:
+def inputs(sketches: pd.DataFrame) -> Exhibit:
     rows = {name: (f"{entry['files']:,} files", entry["identity"]) for name, entry in MANIFEST.items()} | NAMED
     cells = pd.DataFrame.from_dict(rows, orient="index", columns=["What", "Content hash or revision"])
-    caption = "Both are part of every run's key."
+    caption = (
+        "Both are part of every run's key. For tlcore verify, the records also hold a sketch of a few images' "
+        f"features under {', '.join(sketches.backbone)}."
+    )
     return display.table("status-inputs", Sheet(cells.rename_axis("Name")), caption, title="Data and weights")

@@ -9,6 +9,7 @@ from tlcore.methods.domains import Matrix
 
 KINDS = ("auto", "counts", "rows", "columns", "none")
 _WIDE = 32
+_VOCABULARY = 1000
 
 
 def dense(X: Matrix) -> np.ndarray:
@@ -39,7 +40,9 @@ def detect_kind(X: Matrix) -> str:
         return "columns"
     if mostly_zero(X):
         values = X.data if sp.issparse(X) else X[X != 0]
-        if np.all((values >= 0) & (values == np.round(values))):
+        # Among a few hundred columns, one that is never zero is a measurement beside one-hot ones.
+        measured = X.shape[1] < _VOCABULARY and column_range(X)[0].max() > 0
+        if not measured and np.all((values >= 0) & (values == np.round(values))):
             return "counts"
     spread = _deviations(X)
     spread = spread[spread > 0]
@@ -51,7 +54,7 @@ class Scaler:
 
     ``counts`` become sublinear tf-idf with unit rows; ``rows`` are centred, then given unit length;
     ``columns`` are standardised, then divided by √d. Constant columns are dropped, and mostly-zero
-    data stays sparse and uncentred. With `positive`, dense columns start at zero and end below one.
+    data stays sparse. With `positive`, dense columns start at zero and end below one.
     """
 
     def __init__(self, X: Matrix, kind: str = "auto", *, positive: bool = False) -> None:
@@ -70,6 +73,8 @@ class Scaler:
             self.weight = 1 + np.log((1 + X.shape[0]) / (1 + posts))
         elif self.kind != "none" and not self.sparse:
             self.offset = low if positive else X.mean(axis=0, dtype=float)
+        elif self.kind == "columns":  # a column that is never zero can be shifted at no cost in storage
+            self.offset = np.where((low > 0) | (high < 0), low if positive else X.mean(axis=0), 0)
         if self.kind == "columns":
             spread = high - low if positive else _deviations(X)
             self.weight = 1 / (np.where(spread > 0, spread, 1) * np.sqrt(X.shape[1]))
@@ -84,6 +89,8 @@ class Scaler:
         X = self._select(X)
         if self.sparse:
             X = X.copy()
+            if self.offset is not None:
+                X -= sp.csr_array(np.ones((X.shape[0], 1), X.dtype)) @ sp.csr_array(self.offset[None], dtype=X.dtype)
             X.sum_duplicates()
             X.indices, X.indptr = sp.safely_cast_index_arrays(X)  # liblinear takes 32-bit indices only
             if self.kind == "counts":

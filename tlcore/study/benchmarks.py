@@ -16,6 +16,7 @@ from tlcore.data.images import read_pixels
 from tlcore.data.newsgroups import PAPER_GROUPS, load_newsgroups
 
 FINE_TUNE = "finetune:"
+_FEW = 3
 
 
 @dataclass(frozen=True)
@@ -95,17 +96,25 @@ def data_identity(data: str, backbone: str) -> list[str]:
     return [*map(identity, bench.datasets), recipe]
 
 
-def load(data: str, backbone: str, domains: Collection[str], device: str = "cpu") -> Corpus:
-    """The rows of the named domains, with features in place of image paths."""
+def load(data: str, backbone: str, domains: Collection[str], device: str = "cpu", *, few: bool = False) -> Corpus:
+    """The rows of the named domains, with features in place of image paths.
+
+    With `few`, a handful of images pass through the extractor itself, and its cache is not used.
+    """
     bench = benchmark(data)
     corpus, wanted = bench.load(), [bench.domains[name] for name in domains]
-    rows = (
+    inside = (
         np.isin(corpus.label, [*wanted, bench.shared_class]) if bench.shared_class else np.isin(corpus.domain, wanted)
     )
+    rows = np.flatnonzero(inside)
+    if few:
+        rows = np.concatenate([rows[corpus.domain[rows] == name][:_FEW] for name in sorted(wanted)])
     X = corpus.X[rows]
     if backbone.startswith(FINE_TUNE):
         size = backbones.load_backbone(backbone.removeprefix(FINE_TUNE)).size
         X = np.stack([read_pixels(path, size) for path in X])
+    elif few:
+        X = np.stack(list(features.compute_features(X, backbone, device)))
     elif backbone:
         X = features.extract_features(X, backbone, device)
     return replace(corpus, X=X, label=corpus.label[rows], domain=corpus.domain[rows])

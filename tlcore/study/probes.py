@@ -39,9 +39,10 @@ def kept_words(corpus: Corpus, split: Split) -> dict[str, Any]:
 
 def feature_sketch(corpus: Corpus, split: Split) -> dict[str, Any]:
     """A few rows' features along a few fixed directions: enough to tell when an extractor drifts."""
-    X = corpus.X[split.rows[split.domain < 0][::40][:4]]
+    X = corpus.X[split.rows[split.domain < 0]]
     along = X @ np.random.RandomState(0).normal(size=(X.shape[1], 4))
     return {"sketch": (100 * along / np.linalg.norm(along)).round(2).ravel().tolist()}
 
 
-PROBES = {"census": census, "kept-words": kept_words, "feature-sketch": feature_sketch}
+SKETCH = "feature-sketch"
+PROBES = {"census": census, "kept-words": kept_words, SKETCH: feature_sketch}

@@ -10,18 +10,19 @@ from tlcore.data.corpus import Corpus
 from tlcore.study.benchmarks import load, task_domains
 from tlcore.study.execute import execute
 from tlcore.study.grid import Run
+from tlcore.study.probes import SKETCH
 
 Outcomes = Iterator[tuple[str, dict[str, Any]]]
 
 
 def compute(runs: Mapping[str, Run], jobs: int = -1, device: str = "cpu", scheduler: str = "") -> Outcomes:
     """Yield each key with its outcome, as it finishes. Each corpus is loaded once, here."""
-    groups: dict[tuple[str, str], dict[str, Run]] = {}
+    groups: dict[tuple[str, str, bool], dict[str, Run]] = {}
     for key, run in runs.items():
-        groups.setdefault((run.data, run.backbone), {})[key] = run
-    for (data, backbone), group in groups.items():
+        groups.setdefault((run.data, run.backbone, run.method == SKETCH), {})[key] = run
+    for (data, backbone, few), group in groups.items():
         domains = {name for run in group.values() for name in task_domains(run.task)}
-        corpus = load(data, backbone, domains, "cpu" if scheduler else device)
+        corpus = load(data, backbone, domains, "cpu" if scheduler else device, few=few)
         if scheduler:
             yield from _on_cluster(group, corpus, device, scheduler)
         else:

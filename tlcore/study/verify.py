@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from tlcore.data.fetch import fetch
 from tlcore.study.benchmarks import benchmark, data_identity, task_domains
 from tlcore.study.grid import Run
+from tlcore.study.probes import SKETCH
 from tlcore.study.runner import compute
 from tlcore.study.store import Record, Store, checksum
 
@@ -41,32 +43,33 @@ def drift(record: Record, scores: dict[str, Any]) -> str | None:
 
 def sample(records: list[Record], budget: float, seed: int) -> list[Record]:
     """Each method's and each extractor's cheapest run, then random ones while the budget lasts."""
-    extracted: set[tuple[str, ...]] = set()
-    rows = {_domains(r)[-1]: r["scores"].get("rows", 0) for r in records if r["run"]["protocol"] == "unsupervised"}
+    runs = {record["key"]: Run(**record["run"]) for record in records}
+    sizes = {
+        (run.data, task_domains(run.task)[-1]): record["scores"].get("rows", 0)
+        for record in records
+        if (run := runs[record["key"]]).protocol == "unsupervised" and run.method != SKETCH
+    }
+    extracted: set[tuple[str, str, str]] = set()
+
+    def images_needed(run: Run) -> set[tuple[str, str, str]]:
+        domains = task_domains(run.task) if run.backbone and run.method != SKETCH else ()
+        return {(run.backbone, run.data, name) for name in domains} - extracted
 
     def cost(record: Record) -> float:
-        images = sum(rows.get(domain) or 300 for domain in set(_domains(record)) - extracted)
-        needs_features = "backbone" in record["run"]
-        return 0.05 + record["seconds"] + needs_features * images * _SECONDS_AN_IMAGE
+        images = sum(sizes.get((data, name), 1000) for _, data, name in images_needed(runs[record["key"]]))
+        return 0.05 + record["seconds"] + images * _SECONDS_AN_IMAGE
 
     groups: dict[tuple[str, str], list[Record]] = {}
     for record in records:
-        run = record["run"]
-        groups.setdefault((run["method"], run.get("backbone", "") * (run["method"] == "feature-sketch")), []).append(
-            record
-        )
+        run = runs[record["key"]]
+        groups.setdefault((run.method, run.backbone if run.method == SKETCH else ""), []).append(record)
     chosen, left = {}, budget / _SLOWDOWN
     cheapest = (min(group, key=cost) for group in groups.values())
     for number, record in enumerate(itertools.chain(cheapest, random.Random(seed).sample(records, len(records)))):
         if record["key"] not in chosen and (number < len(groups) or cost(record) <= left):
             chosen[record["key"]], left = record, left - cost(record)
-            extracted.update(_domains(record))
+            extracted |= images_needed(runs[record["key"]])
     return list(chosen.values())
-
-
-def _domains(record: Record) -> list[tuple[str, ...]]:
-    run = record["run"]
-    return [(run["data"], run.get("backbone", ""), name) for name in task_domains(run["task"])]
 
 
 def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Callable[[str], Any] = print) -> list[str]:
@@ -86,7 +89,9 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
     if problems:
         return problems
 
-    chosen = {record["key"]: record for record in sample(records, budget, seed)}
+    has_skada = find_spec("skada") is not None
+    runnable = [record for record in records if record["run"]["method"] != "skada" or has_skada]
+    chosen = {record["key"]: record for record in sample(runnable, budget, seed)}
     done, same = 0, 0
     for key, outcome in compute({key: runs[key] for key in chosen}, jobs):
         if problem := outcome.get("error") or drift(chosen[key], outcome["scores"]):
