@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -54,7 +53,7 @@ class Autoencoder:
         self.row_factor, self.alpha, self.beta, self.gamma = factors
         self.grid: tuple[int, int] | None = None
         self.X = Rows(data.X, device, dtype)
-        self.Xt = Rows(data.X.T, device, dtype) if sp.issparse(data.X) else self.X.values.T
+        self.Xt = Rows(data.X.T, device, dtype)
         self.squared_norm = float(self.X.values.square().sum())
         self.feature_means = np.asarray(data.X.sum(axis=0), dtype=float) / n
         tensor = self.X.values.new_tensor

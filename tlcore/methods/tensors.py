@@ -42,7 +42,8 @@ class Rows:
 
     def __matmul__(self, W: Tensor) -> Tensor:
         if self.sparse is None:
-            return self.values @ W
+            # BLAS is twenty times slower with a transposed large factor than with the whole product transposed.
+            return self.values @ W if self.values.is_contiguous() else (W.T @ self.values.T).T
         # A weighted sum of rows of W is a CSR product, and torch's fastest one for narrow W.
         return functional.embedding_bag(
             self.indices, W.contiguous(), self.starts, mode="sum", per_sample_weights=self.values
