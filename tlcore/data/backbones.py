@@ -1,6 +1,7 @@
 """Pretrained image networks from timm and torchvision, without their last layer."""
 
 import hashlib
+import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -48,7 +49,8 @@ def load_backbone(name: str) -> "Backbone":
     model, pinned = _resolve(name.removeprefix("random:"))
     build = networks.from_torchvision if model.startswith("torchvision:") else networks.from_timm
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # in a notebook without widgets
             torch.manual_seed(0)
             return build(model.removeprefix("torchvision:"), pinned, pretrained).eval()
     except (OSError, RuntimeError, ValueError) as error:

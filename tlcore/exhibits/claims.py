@@ -31,9 +31,11 @@ def _wins(text: str, *pairs: tuple[str, str]) -> Claim:
     paper = printed.DTLDA["20 Newsgroups"]
 
     def judge(runs: pd.DataFrame) -> Verdict:
-        return rules.all_of({b: rules.beats(_at_paper_setting(runs, a), _at_paper_setting(runs, b)) for a, b in pairs})
+        return rules.all_of(
+            {f"over {b}": rules.beats(_at_paper_setting(runs, a), _at_paper_setting(runs, b)) for a, b in pairs}
+        )
 
-    return Claim(text, "; ".join(f"{b} {paper[a] - paper[b]:+.1f}" for a, b in pairs), judge)
+    return Claim(text, "; ".join(f"{paper[a] - paper[b]:+.1f} over {b}" for a, b in pairs), judge)
 
 
 def _headline(runs: pd.DataFrame) -> Verdict | None:
@@ -41,7 +43,7 @@ def _headline(runs: pd.DataFrame) -> Verdict | None:
     if not same_data:
         return None
     return rules.all_of(
-        {n: rules.level(_at_paper_setting(runs, n).mean().mean(), paper[n]) for n in dtlda.VARIANTS[2:]}
+        {f"for {n}": rules.level(_at_paper_setting(runs, n).mean().mean(), paper[n]) for n in dtlda.VARIANTS[2:]}
     )
 
 
@@ -62,7 +64,7 @@ def _best_alpha(runs: pd.DataFrame) -> Verdict | None:
 DTLDA = (
     Claim(
         "D-TLDA reaches its headline accuracies",
-        "; ".join(f"{name} {printed.DTLDA['20 Newsgroups'][name]}" for name in dtlda.VARIANTS[2:]),
+        "; ".join(f"{printed.DTLDA['20 Newsgroups'][name]} for {name}" for name in dtlda.VARIANTS[2:]),
         _headline,
     ),
     _wins("The filter improves on TLDA", ("D-TLDA-1", "TLDA-1"), ("D-TLDA-2", "TLDA-2")),
@@ -109,9 +111,7 @@ def _best_of_thirteen(runs: pd.DataFrame) -> Verdict:
     rivals = {m: _mean_of(runs, [m], True) for m in ONE_SOURCE + MULTI_SOURCE[:-1]}
     verdicts = {m: rules.beats(by_target(_ensembles(runs)), table) for m, table in rivals.items()}
     strongest = max(rivals, key=lambda method: rivals[method].mean().mean())
-    return Verdict(
-        rules.all_of(verdicts).outcome, f"{verdicts[strongest].evidence} against {strongest}, the best rival"
-    )
+    return Verdict(rules.all_of(verdicts).outcome, f"{verdicts[strongest].evidence} over {strongest}")
 
 
 def _several_beat_one(runs: pd.DataFrame) -> Verdict:

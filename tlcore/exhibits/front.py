@@ -18,7 +18,8 @@ def verdicts(anchor: str, title: str, judged: pd.DataFrame, caption: str, runs: 
     """A tab for each setting, with a row for each claim."""
     tabs = {}
     for setting, part in judged.groupby("setting", sort=False):
-        text = part.assign(text=part.outcome.map(_SIGNS) + " " + part.outcome + ": " + part.evidence)
+        evidence = part.evidence.str.replace(r"-(?=\d+\.)", "−", regex=True)
+        text = part.assign(text=part.outcome.map(_SIGNS) + " " + part.outcome + ": " + evidence)
         cells = text.pivot_table("text", "claim", "case", aggfunc="first", sort=False)
         cells.insert(0, "Printed", part.groupby("claim").printed.first())
         tabs[setting] = sheets.Sheet(cells, values=part, prose=True)

@@ -11,7 +11,7 @@ from tlcore.study.statistics import summarise
 PAPER_BACKBONE = "finetune:alexnet"
 NAMES = {"SourceOnly": "CNN (source only)", "DeepCORAL": "D-CORAL"} | {m: f"{m}†" for m in ("DTLC", "STLCF", "IMTL")}
 _TABLES = {"office31": 2, "office-caltech": 3, "office-home": 4, "pacs": 4}
-_REBUILT = "† Reconstructed from an incomplete description. MultiDTNN's equations are reconstructed too."
+_REBUILT = "†\u00a0Reconstructed from an incomplete description. MultiDTNN's equations are reconstructed too."
 
 
 def named(runs: pd.DataFrame) -> pd.DataFrame:
@@ -20,7 +20,7 @@ def named(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_mean(runs: pd.DataFrame, column: str) -> sheets.Sheet:
-    lines = pd.concat(summarise(part, ["name", column]) for part in (runs, runs.assign(**{column: "Mean"})))
+    lines = pd.concat(summarise(part, ["name", column]) for part in (runs.assign(**{column: "Mean"}), runs))
     return sheets.with_best(sheets.spread(lines, ["name"], [column]), ["name"], [column], [column])
 
 
@@ -39,7 +39,7 @@ def _printed_tabs(number: int) -> dict[str, sheets.Sheet]:
     )
     return {
         f"Printed, {printed.MULTIDTNN_DATA[number]}": sheets.Sheet(whole, values=paper[["name", "task", "mean", "sd"]]),
-        "Printed range a target": sheets.Sheet(ranges),
+        "Printed ranges": sheets.Sheet(ranges),
     }
 
 
@@ -49,20 +49,23 @@ def accuracy_table(runs: pd.DataFrame) -> Exhibit:
     one, several = runs[~runs.several], runs[runs.several]
     tabs = {}
     if len(one):
-        tabs["One source"] = _with_mean(one, "task")
+        columns = one[["task", "target"]].drop_duplicates()
+        spanning = several[several.method.isin(MULTI_SOURCE)].drop(columns="task").merge(columns, on="target")
+        tabs["The paper's layout"] = _with_mean(pd.concat([one, spanning]), "task")
     if len(several):
         pooled = several.name.where(several.method.isin(MULTI_SOURCE), several.name + ", pooled")
-        tabs["The other domains as sources"] = _with_mean(several.assign(name=pooled), "task")
+        tabs["All sources for all"] = _with_mean(several.assign(name=pooled), "task")
     if len(one):
         means = one.groupby(["name", "target", "task"]).accuracy.transform("mean")
         best = one[means == means.groupby([one.name, one.target]).transform("max")]
         tabs["Best source (oracle)"] = _with_mean(best.assign(target="→" + best.target), "target")
     caption = "Mean ± deviation over seeds (%); deterministic methods run once. "
+    caption += "A multi-source method has one value a target, repeated under each of its tasks. "
     if PAPER_BACKBONE not in set(runs.backbone):
         caption += "The printed numbers come from a fine-tuned AlexNet and are not comparable with ours. "
     if data not in _TABLES:
         return display.table(f"margins-{data}", tabs, caption + _REBUILT, runs, runs.title.iloc[0])
-    title = f"{runs.method.nunique()} methods on {runs.title.iloc[0]}"
+    title = f"Accuracy on {runs.title.iloc[0]}"
     return display.table(
         f"multidtnn-table-{_TABLES[data]}",
         tabs | _printed_tabs(_TABLES[data]),

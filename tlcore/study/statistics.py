@@ -48,7 +48,7 @@ def beats(a: pd.DataFrame, b: pd.DataFrame) -> Verdict:
 def steadier(a: pd.Series, b: pd.Series) -> Verdict:
     """Whether `a`'s spread on each target domain is the smaller. One seed has no spread, and no verdict."""
     smaller = (a < b).mean() > 0.5 and a.mean() < b.mean()
-    return _decide(smaller, a.mean() > b.mean(), f"{a.mean():.2f} against {b.mean():.2f}")
+    return _decide(smaller, a.mean() > b.mean(), f"{a.mean():.2f} against {b.mean():.2f}".replace("nan", "–"))
 
 
 def best_setting(curve: pd.Series, claimed: Sequence[float]) -> Verdict:
@@ -67,5 +67,5 @@ def converges(last_change: pd.Series) -> Verdict:
 def all_of(parts: dict[str, Verdict]) -> Verdict:
     """A claim with several parts holds if all do, and fails if any does."""
     outcomes = {verdict.outcome for verdict in parts.values()}
-    evidence = "; ".join(f"{name} {verdict.evidence}" for name, verdict in parts.items())
+    evidence = "; ".join(f"{verdict.evidence} {name}" for name, verdict in parts.items())
     return _decide(outcomes == {HOLDS}, FAILS in outcomes, evidence)
