@@ -96,7 +96,7 @@ def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -
 def _plan(
     sources: Path, chosen: Sequence[str], parameters: Mapping[str, Any], options: Mapping[str, Any]
 ) -> dict[str, dict]:
-    """Each notebook to run, with the parameters that it declares and that change. Anything wrong is refused before any runs."""
+    """Each notebook to run, with the parameters that change in it. Anything wrong is refused before any runs."""
     names = notebook_names(sources)
     if unknown := set(chosen) - set(names):
         raise ValueError(f"There is no notebook {min(unknown)!r}. Choose from: {', '.join(names)}.")
