@@ -41,8 +41,9 @@ def comparison(runs: pd.DataFrame, goals: dict[str, float]) -> Exhibit:
     assert sheet.bold is not None
     sheet = sheets.Sheet(cells, sheet.bold.reindex(cells.index, fill_value=False), sheet.values, prose=True)
     caption = (
-        "Mean accuracy (%) with default settings, the same features and the same splits. "
-        "skada's methods take dense rows, so they get the leading singular directions, as SPL and AutoTransfer do."
+        "Mean accuracy (%) with one setting a method, the same features and the same splits. "
+        "skada's methods take dense rows, so they get the leading singular directions, as SPL and AutoTransfer do; "
+        "its subspace has 100 components, and its entropic penalty is 0.1, to suit unit rows."
     )
     return display.table("auto-comparison", sheet, caption, runs, "Accuracy without target labels")
 
@@ -57,14 +58,14 @@ def gains(runs: pd.DataFrame) -> pd.DataFrame:
 def harm(runs: pd.DataFrame) -> Exhibit:
     place = (["kind", "scenario"], ["name"])
     sheet = sheets.spread(summarise(gains(runs), [*place[0], *place[1]], "gain"), *place, signed=True)
-    caption = "Points of mean accuracy over source-only logistic regression. The goal was to lose at most one."
+    caption = "Points over source-only logistic regression, on Office-31 and five text tasks. The goal was to lose at most one."
     return display.table("auto-harm", sheet, caption, runs, "When the assumptions fail")
 
 
 def ablation(variants: dict[str, pd.DataFrame]) -> Exhibit:
     runs = named(pd.concat(part.assign(variant=name) for name, part in variants.items()))
     sheet = sheets.results(runs.sort_values("kind", kind="stable"), ["kind", "scenario"], ["variant"])
-    caption = "Mean accuracy (%). Screening needs several sources, so it is switched off in that scenario alone."
+    caption = "Mean accuracy (%); text has five tasks. Screening matters only where a source misleads."
     return display.table(
         "auto-ablation",
         sheets.Sheet(sheet.cells, None, sheet.values, True),
