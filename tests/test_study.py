@@ -24,6 +24,7 @@ from tlcore.study.grid import Run, grid
 from tlcore.study.protocols import make_split
 from tlcore.study.store import Store, checksum, own_folder
 from tlcore.study.study import RunsFailedError, Study, keyed
+from tlcore.study.verify import joint_drift
 
 TASK = "plain->slanted"
 
@@ -159,6 +160,11 @@ def test_verify_fails_on_an_altered_method(published, monkeypatch):
     monkeypatch.setattr(ELM, "_hidden", lambda self, X: np.sin(30 * X @ self.weights_))
     code, output = verify()
     assert (code, "accuracy stored" in output) == (1, True)
+
+
+def test_lbfgs_methods_may_scatter_but_not_shift():
+    scatter = np.array([7, -5, -1.5, -10, 0.5, 2, 5, -3, 0, 1, 0.5, -1])
+    assert [joint_drift(changes) is None for changes in (scatter, scatter - 8, 4 * scatter)] == [True, False, False]
 
 
 def test_verify_fails_on_stale_records(published, monkeypatch):

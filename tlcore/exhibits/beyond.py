@@ -58,7 +58,7 @@ def gains(runs: pd.DataFrame) -> pd.DataFrame:
 def harm(runs: pd.DataFrame) -> Exhibit:
     place = (["kind", "scenario"], ["name"])
     sheet = sheets.spread(summarise(gains(runs), [*place[0], *place[1]], "gain"), *place, signed=True)
-    caption = "Points over source-only logistic regression, on Office-31 and five text tasks. The goal was to lose at most one."
+    caption = "Points over source-only logistic regression, on Office-31 and five text tasks. The goal: at least −1."
     return display.table("auto-harm", sheet, caption, runs, "When the assumptions fail")
 
 

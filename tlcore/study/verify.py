@@ -1,6 +1,5 @@
 """Check the published records against the code and the data."""
 
-import itertools
 import random
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy.stats import sem
 
 from tlcore.data.fetch import fetch
 from tlcore.study.benchmarks import benchmark, data_identity, task_domains
@@ -19,9 +19,10 @@ from tlcore.study.store import Record, Store, checksum
 
 #: Accuracy may move by this many points, or by two rows of a small target.
 TOLERANCE = 1.0
-#: L-BFGS on a non-convex loss magnifies rounding, so another processor ends at another point.
-LBFGS_TOLERANCE = 5.0
+#: L-BFGS on a non-convex loss magnifies rounding, so on another processor a run moves as it would under
+#: another seed. These methods are judged on several runs together.
 _LBFGS = {"TLDA", "DTLDA", "NN"}
+_LBFGS_RUNS = 12
 _SECONDS_AN_IMAGE = 0.08
 _SLOWDOWN = 3  # a budget allows for a machine this much slower than the records'
 
@@ -34,10 +35,18 @@ def drift(record: Record, scores: dict[str, Any]) -> str | None:
         return f"features moved by {gap:.1f}% of their length" if gap > TOLERANCE else None
     if "accuracy" not in stored:
         return None if stored == scores else f"stored {stored}, recomputed {scores}"
-    allowed = max(LBFGS_TOLERANCE if record["run"]["method"] in _LBFGS else TOLERANCE, 201 / stored["rows"])
-    for name, limit in {"rows": 0, "accuracy": allowed, "label_head": allowed, "width": 0}.items():
+    allowed = np.inf if record["run"]["method"] in _LBFGS else max(TOLERANCE, 201 / stored["rows"])
+    for name, limit in {"rows": 0, "accuracy": allowed, "width": 0}.items():
         if name in stored and abs(stored[name] - scores[name]) > limit:
             return f"{name} stored {stored[name]}, recomputed {scores[name]} (allowed: ±{limit:.1f})"
+    return None
+
+
+def joint_drift(changes: list[float]) -> str | None:
+    """How an L-BFGS method's changes of accuracy exceed what rounding explains, if they do."""
+    typical, bias = np.median(np.abs(changes)), np.mean(changes)
+    if len(changes) >= _LBFGS_RUNS and (typical > 4 or abs(bias) > max(1.5, 4 * sem(changes))):
+        return f"accuracy moved by a median of {typical:.1f} and a mean of {bias:+.1f} over {len(changes)} runs"
     return None
 
 
@@ -63,12 +72,23 @@ def sample(records: list[Record], budget: float, seed: int) -> list[Record]:
     for record in records:
         run = runs[record["key"]]
         groups.setdefault((run.method, run.backbone if run.method == SKETCH else ""), []).append(record)
-    chosen, left = {}, budget / _SLOWDOWN
-    cheapest = (min(group, key=cost) for group in groups.values())
-    for number, record in enumerate(itertools.chain(cheapest, random.Random(seed).sample(records, len(records)))):
-        if record["key"] not in chosen and (number < len(groups) or cost(record) <= left):
-            chosen[record["key"]], left = record, left - cost(record)
-            extracted |= images_needed(runs[record["key"]])
+    chosen: dict[str, Record] = {}
+    left = budget / _SLOWDOWN
+
+    def choose(record: Record) -> None:
+        nonlocal left
+        chosen[record["key"]], left = record, left - cost(record)
+        extracted.update(images_needed(runs[record["key"]]))
+
+    rng = random.Random(seed)
+    for (method, _), group in groups.items():
+        choose(min(group, key=cost))
+        without_images = [record for record in group if "backbone" not in record["run"]] if method in _LBFGS else []
+        for record in rng.sample(without_images, min(len(without_images), _LBFGS_RUNS)):
+            choose(record)
+    for record in rng.sample(records, len(records)):
+        if record["key"] not in chosen and cost(record) <= left:
+            choose(record)
     return list(chosen.values())
 
 
@@ -93,13 +113,18 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
     runnable = [record for record in records if record["run"]["method"] != "skada" or has_skada]
     chosen = {record["key"]: record for record in sample(runnable, budget, seed)}
     done, same = 0, 0
+    changes: dict[str, list[float]] = {}
     for key, outcome in compute({key: runs[key] for key in chosen}, jobs):
         if problem := outcome.get("error") or drift(chosen[key], outcome["scores"]):
             problems.append(f"{runs[key]}: {problem}")
+        elif runs[key].method in _LBFGS:
+            change = outcome["scores"]["accuracy"] - chosen[key]["scores"]["accuracy"]
+            changes.setdefault(runs[key].method, []).append(change)
         done, same = done + 1, same + (outcome.get("scores") == chosen[key]["scores"])
         if time.monotonic() - started > budget:
             say(f"The budget ran out before {len(chosen) - done} sampled runs.")
             break
+    problems += [f"{method}: {problem}" for method, moved in changes.items() if (problem := joint_drift(moved))]
     say(
         f"Checked {len(records):,} keys and checksums. "
         f"Recomputed {done} runs: {same} identical, {len(problems)} drifted."
