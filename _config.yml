@@ -13,8 +13,23 @@ launch_buttons: # set, with the repository, by `tlcore book --repository`
   binderhub_url: ""
   colab_url: ""
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
   config:
+    # Named in full to leave out sphinx_thebe, which is unused and declares its script twice.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+    html_context:
+      default_mode: auto
     html_static_path: [book/_static]
     html_css_files: [tlcore.css]
     html_theme_options:
@@ -25,5 +40,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_preserve_defaults: true
     napoleon_use_ivar: true
+    napoleon_use_param: false
+    strip_signature_backslash: true # keeps the underscore that ends a fitted attribute's name
+    default_role: code
     bibtex_default_style: plain
-    pygments_style: default

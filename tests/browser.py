@@ -66,5 +66,7 @@ def test_figures_follow_the_theme(page, theme, light_ink):
 
 
 def test_search_works_offline(page):
-    page.goto((HTML / "search.html").as_uri() + "?q=Chebyshev")
+    # Search fetches its excerpts, which a file: page may not do; the route answers from disk.
+    page.route("http://localhost/**", lambda route: route.fulfill(path=HTML / urlsplit(route.request.url).path[1:]))
+    page.goto("http://localhost/search.html?q=Chebyshev")
     assert "D-TLDA" in page.locator("ul.search li a").first.inner_text()

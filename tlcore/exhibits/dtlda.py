@@ -95,7 +95,7 @@ def task_figure(anchor: str, runs: pd.DataFrame) -> Exhibit:
 
 def task_table(anchor: str, runs: pd.DataFrame) -> Exhibit:
     """Tables 5 and 6."""
-    runs = named(runs).sort_values("alpha", kind="stable")
+    runs = named(runs).sort_values("alpha", key=lambda a: a * (a != printed.DTLDA_SETTING), kind="stable")
     runs = runs.assign(setting=runs.alpha.map("α = β = {:g}".format), task=runs.task.map(sheets.arrow))
     (paper, same_data), columns = printed_for(runs), ["setting", "name"]
     theirs = pd.DataFrame({"task": "Printed mean", "setting": f"α = β = {printed.DTLDA_SETTING:g}", "name": VARIANTS})
@@ -108,7 +108,7 @@ def task_table(anchor: str, runs: pd.DataFrame) -> Exhibit:
         tabs[title] = sheets.with_best(sheet, ["task"], columns, ["task", "setting"])
     if not same_data:
         tabs["Printed, on ImageNet"] = sheets.spread(theirs, ["task"], columns)
-    caption = f"Mean ± deviation over seeds (%), with each setting's best variant in bold. {_RECONSTRUCTED}"
+    caption = f"Mean ± deviation over seeds (%), the paper's setting first, the best variant in bold. {_RECONSTRUCTED}"
     return display.table(anchor, tabs, caption, runs)
 
 
