@@ -7,11 +7,6 @@ execute:
 bibtex_bibfiles: [book/references.bib]
 parse:
   myst_enable_extensions: [colon_fence, dollarmath]
-html:
-  home_page_in_navbar: true
-launch_buttons: # set, with the repository, by `tlcore book --repository`
-  binderhub_url: ""
-  colab_url: ""
 sphinx:
   config:
     # Named in full to leave out sphinx_thebe, which is unused and declares its script twice.
@@ -33,6 +28,7 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [tlcore.css]
     html_theme_options:
+      home_page_in_toc: true
       use_download_button: true
       navigation_with_keys: false
     myst_heading_anchors: 2

@@ -82,13 +82,19 @@ def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -
         (stage / "index.md").write_text(f"# {config['title']}\n\n```{{tableofcontents}}\n```\n")
         config["sphinx"]["config"]["suppress_warnings"] = ["myst.xref_missing"]
     if repository:
-        config["repository"] = {"url": repository, "branch": "main"}
-        config["launch_buttons"] = {
-            "binderhub_url": "https://mybinder.org",
-            "notebook_interface": "jupyterlab",
+        sphinx, repository = config["sphinx"]["config"], repository.rstrip("/")
+        sphinx["html_theme_options"] |= {
+            "repository_url": repository,
+            "repository_branch": "main",
+            "launch_buttons": {"binderhub_url": "https://mybinder.org", "notebook_interface": "jupyterlab"},
+            "use_repository_button": True,
+            "use_source_button": True,
         }
-        config["html"] |= {"use_repository_button": True, "use_issues_button": True}
-        config["sphinx"]["config"]["html_theme_options"]["use_source_button"] = True
+        source = f"'notebooks/{FRONT}.ipynb' if file_name == 'index.md' else file_name"
+        sphinx["html_context"] |= {
+            "edit_page_provider_name": "GitHub",
+            "edit_page_url_template": f"{repository}/edit/main/{{{{ {source} }}}}",
+        }
     (stage / "_config.yml").write_text(yaml.safe_dump(config))
     (stage / "_toc.yml").write_text(yaml.safe_dump(toc, sort_keys=False))
 

@@ -59,7 +59,9 @@ def book(
     scheduler: Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://host:8786.")] = "",
     repository: Annotated[
         str,
-        typer.Option(envvar="TLCORE_REPOSITORY", help="The repository's address, for launch buttons and source links."),
+        typer.Option(
+            envvar="TLCORE_REPOSITORY", help="The GitHub repository's address, for launch buttons and source links."
+        ),
     ] = "",
     publish: Annotated[
         bool, typer.Option("--publish", help="Make results/ hold exactly the runs that the book used.")
