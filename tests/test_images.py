@@ -125,6 +125,7 @@ def test_extraction_resumes_and_is_keyed_on_content(tmp_path, monkeypatch):
     assert asked == [40, 8, 3]
 
 
+@pytest.mark.filterwarnings("ignore:This copy of 20news differs")
 def test_posts_lose_their_header(tmp_path):
     (tmp_path / "n").mkdir()
     (tmp_path / "n/vocabulary.txt").write_text("subject\ncaf\nword\n")

@@ -26,6 +26,8 @@ def compute(runs: Mapping[str, Run], jobs: int = -1, device: str = "cpu", schedu
         if scheduler:
             yield from _on_cluster(group, corpus, device, scheduler)
         else:
+            # joblib replaces a worker that has grown, as one does on importing torch; no run is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             # Workers map the corpus's arrays from shared memory.
             parallel = Parallel(
                 jobs if len(group) > 1 else 1, return_as="generator_unordered", batch_size=1, max_nbytes="20K"
