@@ -32,7 +32,8 @@ def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], 
         papermill.execute_notebook(
             notebook, executed, dict(parameters), kernel_name="python3", progress_bar=False,
             request_save_on_cell_execute=False, stderr_file=sys.stderr, stdout_file=sys.stdout if echo else None,
-            extra_arguments=["--log-level=ERROR"],
+
+            extra_arguments=["--log-level=CRITICAL"],  # else the kernel logs its own shutdown as an error
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
         line = error.source.strip().splitlines()[0]

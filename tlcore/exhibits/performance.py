@@ -21,12 +21,14 @@ def load(path: str = "") -> dict[str, Any]:
 
 
 def _time(seconds: float) -> str:
-    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    return f"{1000 * seconds:.3g}\u00a0ms" if seconds < 0.9995 else f"{seconds:.3g}\u00a0s"
 
 
 def _cost(cost: dict[str, Any]) -> str:
     return (
-        "refused" if "refused" in cost else _time(cost["seconds"]) + (f", {cost['mb']:,.0f} MB" if "mb" in cost else "")
+        "refused"
+        if "refused" in cost
+        else _time(cost["seconds"]) + (f", {cost['mb']:,.0f}\u00a0MB" if "mb" in cost else "")
     )
 
 
@@ -55,9 +57,7 @@ def peers(timings: dict[str, Any]) -> Exhibit:
             "Checks": row["check"],
         }
     sheet = Sheet(pd.DataFrame(rows).T, prose=True)
-    return display.table(
-        "speed-peers", sheet, "Each side runs in a fresh process, with all cores.", title="The same work, two ways"
-    )
+    return display.table("speed-peers", sheet, "Both sides may use every core.", title="The same work, two ways")
 
 
 def interfaces(timings: dict[str, Any]) -> Exhibit:
