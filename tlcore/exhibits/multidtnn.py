@@ -4,11 +4,11 @@ import pandas as pd
 
 from tlcore.exhibits import display, plots, printed, sheets
 from tlcore.exhibits.display import Exhibit
-from tlcore.study.benchmarks import benchmark
+from tlcore.study.benchmarks import FINE_TUNE, benchmark
 from tlcore.study.experiments import MULTI_SOURCE
 from tlcore.study.statistics import summarise
 
-PAPER_BACKBONE = "finetune:alexnet"
+PAPER_BACKBONE = f"{FINE_TUNE}alexnet"
 NAMES = {"SourceOnly": "CNN (source only)", "DeepCORAL": "D-CORAL"} | {m: f"{m}†" for m in ("DTLC", "STLCF", "IMTL")}
 _TABLES = {"office31": 2, "office-caltech": 3, "office-home": 4, "pacs": 4}
 _REBUILT = "†\u00a0Reconstructed from an incomplete description. MultiDTNN's equations are reconstructed too."
@@ -99,7 +99,7 @@ def margins(runs: pd.DataFrame) -> Exhibit:
 
 def fine_tuning(runs: pd.DataFrame) -> Exhibit:
     rows = {
-        ("Fine-tuned " if run.backbone.startswith("finetune:") else "Frozen ") + run.backbone.split(":")[-1]: {
+        ("Fine-tuned " if run.backbone.startswith(FINE_TUNE) else "Frozen ") + run.backbone.split(":")[-1]: {
             "Task": sheets.arrow(run.task),
             "Each network (%)": ", ".join(f"{accuracy:.1f}" for accuracy in run.members),
             "MultiDTNN (%)": f"{run.accuracy:.1f}",

@@ -41,7 +41,7 @@ def versions() -> Exhibit:
     store = Store(published_folder())
     counts = Counter(record["provenance"] for record in store)
     sides = {
-        "Published records": [store.provenance({"provenance": name}) for name in counts],
+        "Published records": [store.provenance(name) for name in counts],
         "This build": [provenance()],
     }
     columns = {

@@ -70,7 +70,7 @@ class ARTL(TransferClassifier):
                 # Woodbury's identity adds λGGᵀ to the factorised matrix.
                 coef = start - V @ np.linalg.solve(np.eye(len(measure)) / self.trade_off + measure @ V, measure @ start)
             before, labels = labels, data.completed((design @ coef.astype(X.dtype)).argmax(axis=1))
-            self.history_.append({"changed": float((before != labels).sum() / max(1, data.target.sum()))})
+            self.history_.append({"changed": data.changed(before, labels)})
             if not self.history_[-1]["changed"]:
                 break
         self.n_iter_ = len(self.history_)

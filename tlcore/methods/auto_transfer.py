@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 
-from tlcore.methods.base import TransferClassifier
+from tlcore.methods.base import TransferClassifier, class_coefficients
 from tlcore.methods.domains import Domains, Matrix
 from tlcore.methods.linalg import Projection
 from tlcore.methods.prototypes import Prototypes, neighbour_means
@@ -29,8 +29,7 @@ def _logistic(data: Domains, weights: np.ndarray) -> np.ndarray:
     if len(set(known.y)) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model = LogisticRegression(C=30, max_iter=300).fit(known.X, known.y, weights[data.labelled])
-        fitted = np.vstack([model.coef_.T, model.intercept_])
-        coef[:, model.classes_] = fitted if fitted.shape[1] > 1 else fitted * [-0.5, 0.5]
+        coef[:, model.classes_] = class_coefficients(model, 0.5)
     return coef
 
 
@@ -103,12 +102,12 @@ class AutoTransfer(TransferClassifier):
         self.strategy_ = max(fits, key=lambda name: fits[name].coherence(graph))
         self.prototypes_ = fits[self.strategy_]
 
-    def _embed(self, X: Matrix, shifted: bool = True) -> np.ndarray:
+    def _embed(self, X: Matrix, target: bool = True) -> np.ndarray:
         Z = self.projection_(X)
-        return Z if self.strategy_ == "source-only" else self.prototypes_.embed(Z - shifted * self.prototypes_.shift)
+        return Z if self.strategy_ == "source-only" else self.prototypes_.embed(Z - target * self.prototypes_.shift)
 
     def _embed_source(self, X: Matrix) -> np.ndarray:
-        return self._embed(X, shifted=False)
+        return self._embed(X, target=False)
 
     def _scores(self, X: Matrix) -> np.ndarray:
         if self.strategy_ == "source-only":

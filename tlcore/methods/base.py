@@ -123,3 +123,12 @@ def decision_scores(model: Any, X: Matrix) -> np.ndarray:
     """A scikit-learn classifier's decision values, with one column a class even for two classes."""
     values = model.decision_function(X)
     return values if values.ndim == 2 else np.column_stack([-values, values]) / 2
+
+
+def class_coefficients(model: Any, share: float) -> np.ndarray:
+    """A linear scikit-learn classifier's weights: one column a class, with the bias last.
+
+    With two classes it has one column, of which each class gets `share`, with opposite signs.
+    """
+    fitted = np.vstack([model.coef_.T, model.intercept_])
+    return fitted if fitted.shape[1] > 1 else fitted * [-share, share]

@@ -12,6 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 Matrix: TypeAlias = Any
 
 
+def indicator(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """One column a class. Label −1 gives a row of zeros."""
+    return (labels[:, None] == np.arange(n_classes)).astype(float)
+
+
 @dataclass(frozen=True)
 class Domains:
     """Training rows. `y` holds class numbers, −1 where unknown; `domain` is −1 on target rows."""
@@ -41,7 +46,7 @@ class Domains:
     @property
     def one_hot(self) -> np.ndarray:
         """One column a class; rows without a label are zero."""
-        return (self.y[:, None] == np.arange(self.n_classes)).astype(float)
+        return indicator(self.y, self.n_classes)
 
     def take(self, rows: np.ndarray) -> "Domains":
         return replace(self, X=self.X[rows], y=self.y[rows], domain=self.domain[rows])
@@ -49,6 +54,10 @@ class Domains:
     def completed(self, guess: np.ndarray) -> np.ndarray:
         """The known labels, and `guess` on the other rows."""
         return np.where(self.labelled, self.y, guess)
+
+    def changed(self, before: np.ndarray, after: np.ndarray) -> float:
+        """The share of the target on which two `completed` labellings differ."""
+        return float((before != after).sum() / max(1, self.target.sum()))
 
 
 def _per_row(name: str, values: Any, n_rows: int) -> np.ndarray:

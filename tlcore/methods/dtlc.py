@@ -79,7 +79,7 @@ class DTLC(ProjectedClassifier):
                 codes = unit_rows(codes)
             self._fit_classifier(data, codes)
             before, labels = labels, data.completed(self._projected_scores(data.X).argmax(axis=1))
-            self.history_.append({"changed": float((before != labels).sum() / max(1, data.target.sum()))})
+            self.history_.append({"changed": data.changed(before, labels)})
             if not self.history_[-1]["changed"]:
                 break
         self.n_iter_ = len(self.history_)

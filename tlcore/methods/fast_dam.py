@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.svm import SVR, LinearSVC
 
+from tlcore.methods.base import class_coefficients
 from tlcore.methods.domains import Domains
 from tlcore.methods.linalg import check_square, with_constant
 from tlcore.methods.projected import ProjectedClassifier
@@ -16,8 +17,7 @@ def _one_against_rest(source: Domains) -> np.ndarray:
     coef[-1] = np.where(source.one_hot.all(axis=0), 1, -1)
     if len(set(source.y)) > 1:
         svm = LinearSVC(dual=True, random_state=0, max_iter=5000).fit(source.X, source.y)
-        fitted = np.vstack([svm.coef_.T, svm.intercept_])
-        coef[:, svm.classes_] = fitted if fitted.shape[1] > 1 else fitted * [-1, 1]
+        coef[:, svm.classes_] = class_coefficients(svm, 1.0)
     return coef
 
 

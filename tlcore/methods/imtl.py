@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from tlcore.methods.domains import Domains
-from tlcore.methods.linalg import indicator, laplacian, mean_differences, nearest_label_scores, shrink_singular_values
+from tlcore.methods.domains import Domains, indicator
+from tlcore.methods.linalg import laplacian, mean_differences, nearest_label_scores, shrink_singular_values
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.scaling import unit_rows
 from tlcore.methods.settings import estimator, number

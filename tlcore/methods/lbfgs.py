@@ -36,17 +36,15 @@ class LBFGS(Descent):
     """Limited-memory BFGS with a weak Wolfe line search."""
 
     def __init__(self, objective: Objective, point: Tensor, memory: int = 6) -> None:
-        super().__init__(objective, point)
         # Rows 2i and 2i + 1 hold a step and the change of gradient that it caused.
         self.pairs = point.new_zeros(2 * memory, len(point))
         self.gram = np.zeros((2 * memory, 2 * memory))
         self.order: list[int] = []
-        self.projected = np.zeros(2 * memory)
+        super().__init__(objective, point)
 
     def refresh(self) -> None:
         super().refresh()
-        if hasattr(self, "pairs"):
-            self.projected = (self.pairs @ self.gradient).double().cpu().numpy()
+        self.projected = (self.pairs @ self.gradient).double().cpu().numpy()
 
     def _direction(self) -> Tensor:
         """The two-loop recursion, on the coefficients of the direction in the stored pairs."""

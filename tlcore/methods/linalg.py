@@ -8,13 +8,12 @@ import scipy.sparse as sp
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.extmath import randomized_svd, row_norms, safe_sparse_dot
 
-from tlcore.methods.domains import Domains, Matrix
-from tlcore.methods.scaling import dense, unit_rows
+from tlcore.methods.domains import Domains, Matrix, indicator
+from tlcore.methods.scaling import WIDE, dense, unit_rows
 
 #: The largest square matrix that any method allocates: 3.2 GB in double precision.
 MAX_SQUARE = 20_000
 _BLOCK_ENTRIES = 2**22
-_NARROW = 32
 
 
 def check_square(size: int, what: str, instead: str) -> None:
@@ -39,11 +38,6 @@ def gaussian_kernel(A: Matrix, B: Matrix) -> np.ndarray:
 def with_constant(X: Matrix) -> Matrix:
     ones = np.ones((X.shape[0], 1), dtype=X.dtype)
     return sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])
-
-
-def indicator(labels: np.ndarray, n_classes: int) -> np.ndarray:
-    """One column a class. Label −1 gives a row of zeros."""
-    return (labels[:, None] == np.arange(n_classes)).astype(float)
 
 
 def class_means(X: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
@@ -132,7 +126,7 @@ class Projection:
     """
 
     def __init__(self, X: Matrix, width: int) -> None:
-        self.lifted = X.shape[1] < _NARROW
+        self.lifted = X.shape[1] < WIDE
         self.basis = None
         if X.shape[1] > width and not self.lifted:
             width = min(width, X.shape[0])

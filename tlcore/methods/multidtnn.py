@@ -8,9 +8,8 @@ from sklearn.utils import check_random_state
 
 from tlcore.methods import boosting
 from tlcore.methods.base import log_shares
-from tlcore.methods.domains import Domains, Matrix
+from tlcore.methods.domains import Domains, Matrix, indicator
 from tlcore.methods.jpda import JPDA, JPDASettings
-from tlcore.methods.linalg import indicator
 from tlcore.methods.settings import choice, estimator
 
 

@@ -5,8 +5,8 @@ import scipy.linalg
 import scipy.sparse as sp
 from scipy.special import softmax
 
-from tlcore.methods.domains import Domains
-from tlcore.methods.linalg import class_means, indicator, nearest
+from tlcore.methods.domains import Domains, indicator
+from tlcore.methods.linalg import class_means, nearest
 from tlcore.methods.scaling import unit_rows
 from tlcore.methods.spl import surest
 

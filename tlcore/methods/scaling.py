@@ -8,7 +8,8 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from tlcore.methods.domains import Matrix
 
 KINDS = ("auto", "counts", "rows", "columns", "none")
-_WIDE = 32
+#: With fewer columns than this, the input is taken for a table.
+WIDE = 32
 _VOCABULARY = 1000
 
 
@@ -36,7 +37,7 @@ def _deviations(X: Matrix) -> np.ndarray:
 
 def detect_kind(X: Matrix) -> str:
     """``counts`` for sparse whole numbers, ``rows`` for many columns on one scale, else ``columns``."""
-    if X.shape[1] < _WIDE:
+    if X.shape[1] < WIDE:
         return "columns"
     if mostly_zero(X):
         values = X.data if sp.issparse(X) else X[X != 0]

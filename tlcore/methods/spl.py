@@ -5,8 +5,8 @@ import scipy.linalg
 from scipy.special import softmax
 
 from tlcore.methods.base import log_shares
-from tlcore.methods.domains import Domains, Matrix
-from tlcore.methods.linalg import class_means, indicator
+from tlcore.methods.domains import Domains, Matrix, indicator
+from tlcore.methods.linalg import class_means
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.scaling import unit_rows
 from tlcore.methods.settings import estimator, number

@@ -4,8 +4,8 @@ import numpy as np
 
 from tlcore.methods import boosting
 from tlcore.methods.base import log_shares
-from tlcore.methods.domains import Domains
-from tlcore.methods.linalg import class_means, indicator, with_constant
+from tlcore.methods.domains import Domains, indicator
+from tlcore.methods.linalg import class_means, with_constant
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.scaling import unit_rows
 from tlcore.methods.settings import estimator, number

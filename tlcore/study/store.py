@@ -60,8 +60,8 @@ class Store:
         for file in sorted(self.folder.glob("*/*.jsonl")):
             yield from self.read(file).values()
 
-    def provenance(self, record: Record) -> dict[str, Any]:
-        return json.loads((self.folder / "provenance" / f"{record['provenance']}.json").read_text())
+    def provenance(self, name: str) -> dict[str, Any]:
+        return json.loads((self.folder / "provenance" / f"{name}.json").read_text())
 
     def _keep_provenance(self, provenance: dict[str, Any]) -> str:
         name = fingerprint(provenance)[:6]
@@ -90,7 +90,7 @@ class Store:
         for record, store in sorted(chosen.values(), key=lambda pair: json.dumps(pair[0]["run"])):
             lines.setdefault(self.file(Run(**record["run"])), []).append(_line(record))
             if record["provenance"] not in kept:
-                kept.add(self._keep_provenance(store.provenance(record)))
+                kept.add(self._keep_provenance(store.provenance(record["provenance"])))
         for file, content in lines.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             file.with_suffix(".new").write_text("".join(content))
