@@ -13,8 +13,8 @@ import tlcore
 from benchmarks.meter import Cost, apart, megabytes, meter
 from tlcore.data.features import compute_features
 from tlcore.data.vision import load_images
-from tlcore.methods.scaling import Scaler
-from tlcore.methods.tensors import times_transposed
+from tlcore.methods.numerics.scaling import Scaler
+from tlcore.methods.numerics.tensors import times_transposed
 from tlcore.study.benchmarks import benchmark, load, task_domains
 from tlcore.study.experiments import FIVE_TASKS
 from tlcore.study.grid import grid

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from tlcore.methods import estimator_class
-from tlcore.methods.domains import Domains
+from tlcore.methods.numerics.domains import Domains
 
 
 def blobs(classes=3, features=8, rows=60, sources=1, shift=0.5, seed=0, noise=0.6):

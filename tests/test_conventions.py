@@ -11,7 +11,8 @@ from helpers import blobs, counts, quick
 from sklearn.utils.estimator_checks import check_estimator
 
 import tlcore
-from tlcore.methods import CLASSIFIERS, ESTIMATORS, linalg
+from tlcore.methods import CLASSIFIERS, ESTIMATORS
+from tlcore.methods.numerics import linalg
 
 every = pytest.mark.parametrize("name", CLASSIFIERS)
 

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tlcore import MultiDTNN
-from tlcore.methods import boosting, dhn, losses
-from tlcore.methods.network import _WideProduct
+from tlcore.methods.deep import dhn, losses
+from tlcore.methods.deep.network import _WideProduct
+from tlcore.methods.ensembles import boosting
 from tlcore.methods.trainer import Batch
 
 ADAPTING = ["DDC", "DAN", "DeepCORAL", "SDT", "DHN", "JPDA"]

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from tlcore import ARTL, ELM, IMTL, SPL, STLCF, TCA, FastDAM, TaskTrAdaBoost
-from tlcore.methods import boosting, linalg
-from tlcore.methods.dtlc import code_layer
-from tlcore.methods.imtl import latent_low_rank
-from tlcore.methods.msda import denoiser
-from tlcore.methods.spl import class_preserving_directions
-from tlcore.methods.stlcf import variance_penalised_alpha
+from tlcore.methods.autoencoders.msda import denoiser
+from tlcore.methods.ensembles import boosting
+from tlcore.methods.ensembles.stlcf import variance_penalised_alpha
+from tlcore.methods.numerics import linalg
+from tlcore.methods.shallow.dtlc import code_layer
+from tlcore.methods.shallow.imtl import latent_low_rank
+from tlcore.methods.shallow.spl import class_preserving_directions
 from tlcore.study.grid import grid
 from tlcore.study.study import Study
 

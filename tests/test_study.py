@@ -55,7 +55,7 @@ def test_keys_follow_behaviour_and_data_but_not_spelling(monkeypatch):
     assert key() == key(alpha=10) == key(beta=10.0)
     others = {key(), key("b"), key(alpha=5)}
     with monkeypatch.context() as patch:
-        patch.setattr("tlcore.methods.tlda.TLDA.behaviour", 99)
+        patch.setattr("tlcore.methods.autoencoders.tlda.TLDA.behaviour", 99)
         assert len(others | {key()}) == 4
     grids._resolved.cache_clear()
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.special import expit, log_softmax
 
 from tlcore import DTLDA, TLDA, MarginalFilter
-from tlcore.methods.autoencoder import Autoencoder
-from tlcore.methods.lbfgs import LBFGS
-from tlcore.methods.scaling import unit_rows
+from tlcore.methods.autoencoders.autoencoder import Autoencoder
+from tlcore.methods.numerics.lbfgs import LBFGS
+from tlcore.methods.numerics.scaling import unit_rows
 
 CPU = torch.device("cpu")
 

@@ -11,7 +11,7 @@ import pandas as pd
 from tlcore.adapt.pipeline import Pipeline
 from tlcore.data.cache import DataError
 from tlcore.data.user import Columns, read_domain
-from tlcore.methods.domains import Matrix
+from tlcore.methods.numerics.domains import Matrix
 
 FORMAT = 1
 # What a spreadsheet would run as a formula. Signed numbers are safe.

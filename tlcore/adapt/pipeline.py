@@ -12,7 +12,7 @@ from tlcore.data.cache import DataError
 from tlcore.data.delimited import column_key
 from tlcore.data.features import extract_features
 from tlcore.data.user import UserDomain
-from tlcore.methods.domains import Matrix
+from tlcore.methods.numerics.domains import Matrix
 
 _MOST_WORDS = 200_000
 

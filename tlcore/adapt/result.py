@@ -10,9 +10,9 @@ from sklearn.model_selection import cross_val_score
 
 from tlcore.adapt.model import Model
 from tlcore.data.user import UserDomain
-from tlcore.methods.domains import Matrix
-from tlcore.methods.linalg import Projection
-from tlcore.methods.scaling import Scaler
+from tlcore.methods.numerics.domains import Matrix
+from tlcore.methods.numerics.linalg import Projection
+from tlcore.methods.numerics.scaling import Scaler
 
 _SAMPLE = 400
 

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tlcore.methods.domains import Domains, Matrix, split_domains
-from tlcore.methods.scaling import KINDS, Scaler
+from tlcore.methods.numerics.domains import Domains, Matrix, split_domains
+from tlcore.methods.numerics.scaling import KINDS, Scaler
 from tlcore.methods.settings import check_settings, choice, estimator
 
 _BLOCK = 4096

@@ -6,7 +6,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from tlcore.methods.base import TransferClassifier
-from tlcore.methods.domains import Matrix
+from tlcore.methods.numerics.domains import Matrix
 
 
 class EmbeddingClassifier(TransformerMixin, TransferClassifier):

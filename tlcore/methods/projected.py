@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tlcore.methods.base import TransferClassifier
-from tlcore.methods.domains import Domains, Matrix
-from tlcore.methods.linalg import Projection
+from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.linalg import Projection
 from tlcore.methods.settings import estimator, number
 
 

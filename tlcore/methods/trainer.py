@@ -12,11 +12,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from tlcore.methods.base import TransferClassifier
-from tlcore.methods.domains import Domains, Matrix
-from tlcore.methods.network import Network
-from tlcore.methods.optimiser import Optimiser
+from tlcore.methods.deep.network import Network
+from tlcore.methods.deep.optimiser import Optimiser
+from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.tensors import Rows, check_device
 from tlcore.methods.settings import estimator, number
-from tlcore.methods.tensors import Rows, check_device
 
 
 class Batch(NamedTuple):

@@ -11,11 +11,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
 from tlcore.methods import CLASSIFIERS, estimator_class
+from tlcore.methods.autoencoders.marginal_filter import MarginalFilter
 from tlcore.methods.base import TransferClassifier, decision_scores, log_shares
-from tlcore.methods.domains import Domains, Matrix
-from tlcore.methods.marginal_filter import MarginalFilter
+from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.scaling import Scaler, detect_kind
 from tlcore.methods.projected import ProjectedClassifier
-from tlcore.methods.scaling import Scaler, detect_kind
 from tlcore.methods.settings import choice, estimator, number
 
 

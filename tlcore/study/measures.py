@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tlcore.methods.domains import Matrix
+from tlcore.methods.numerics.domains import Matrix
 from tlcore.study.protocols import Split
 
 

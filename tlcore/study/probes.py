@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tlcore.data.corpus import Corpus
-from tlcore.methods.marginal_filter import MarginalFilter
+from tlcore.methods.autoencoders.marginal_filter import MarginalFilter
 from tlcore.study.protocols import Split
 
 

@@ -1,0 +1,1 @@
+"""AutoTransfer, and the parts from which it is built."""

@@ -1,0 +1,1 @@
+"""The autoencoders: TLDA, D-TLDA with its filter, and mSDA."""

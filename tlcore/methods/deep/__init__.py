@@ -1,0 +1,1 @@
+"""The deep methods. Each is a loss term on the loop in `tlcore.methods.trainer`."""

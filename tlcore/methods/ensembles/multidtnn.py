@@ -1,0 +1,94 @@
+"""The multi-source deep transfer neural network (Li, Wu, Xue and Gao, 2019)."""
+
+from dataclasses import fields
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.utils import check_random_state
+
+from tlcore.methods.base import log_shares
+from tlcore.methods.deep.jpda import JPDA, JPDASettings
+from tlcore.methods.ensembles import boosting
+from tlcore.methods.numerics.domains import Domains, Matrix, indicator
+from tlcore.methods.settings import choice, estimator
+
+
+class Member(JPDA):
+    """One source's network. Target labels steer its pseudo-labels but stay out of its label loss,
+    where they would hide the errors that selection measures."""
+
+    def _labelled_target(self, data: Domains) -> np.ndarray:
+        return np.arange(0)
+
+
+@estimator
+class MultiDTNN(JPDASettings):
+    r"""One `JPDA` network a source, selected and weighted by boosting on the target.
+
+    .. math:: \alpha_t = \ln\frac{1 - \varepsilon_t}{\varepsilon_t} + \ln(C - 1), \qquad
+        f(x) = \arg\max_c \sum_t \alpha_t\, h_t(c \mid x)
+
+    The error ε is measured on the labelled target rows or, with none, against the networks' consensus.
+    A consensus needs three sources to outvote a misleading one. `max_iter` is for each network.
+
+    Parameters
+    ----------
+    selection : bool
+        If False, all networks get one weight.
+    vote : {"auto", "soft", "hard"}
+        Add probabilities, or each network's best class. "auto" is hard for two classes, which gives
+        the paper's predictions, and soft for more, where two hard voters would reduce to the stronger.
+
+    Attributes
+    ----------
+    sources_, source_weights_ : ndarray
+        Each source's `sample_domain` value, and its share of the vote.
+    picks_ : list
+        The selection's rounds: member, α, weighted error, and whether it was negated.
+    history_ : list of dict
+        The networks' histories, each entry with its ``source``.
+
+    Examples
+    --------
+    >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
+    >>> model = MultiDTNN(max_iter=50, random_state=0).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
+    >>> model.predict(X[2:]).tolist()
+    [0, 1]
+    """
+
+    selection: bool = choice(True, False)
+    vote: str = choice("auto", "soft", "hard")
+
+    def _fit(self, data: Domains) -> None:
+        self.sources_ = data.sources
+        settings = {field.name: getattr(self, field.name) for field in fields(JPDASettings)}
+        seeds = check_random_state(self.random_state).randint(2**31, size=len(self.sources_))
+        self.members_ = [Member(**settings | {"random_state": seed}) for seed in seeds]
+        self.history_: list[dict] = []
+        for source, member in zip(self.sources_, self.members_, strict=True):  # Step 1
+            member.classes_ = self.classes_
+            member._fit(data.take((data.domain == source) | data.target))
+            self.history_ += [entry | {"source": int(source)} for entry in member.history_]
+        self.n_iter_ = max(member.n_iter_ for member in self.members_)
+
+        self.picks_ = boosting.equal_picks(len(self.members_))
+        if self.selection and data.target.any() and len(self.members_) > 1:  # Steps 2 to 12
+            votes = self._votes(data.X[data.target])
+            self.picks_ = boosting.select_on_target(votes.argmax(axis=2), votes, data.y[data.target])
+        alphas = np.bincount([p.member for p in self.picks_], [p.alpha for p in self.picks_], len(self.members_))
+        self.source_weights_ = alphas / alphas.sum()
+
+    def member_probabilities(self, X: Matrix) -> np.ndarray:
+        """Each network's class probabilities: sources × rows × classes."""
+        return self._by_blocks(lambda block: self._votes(block).swapaxes(0, 1), X).swapaxes(0, 1)
+
+    def _votes(self, X: Matrix) -> np.ndarray:
+        return softmax([member._scores(X) for member in self.members_], axis=2)
+
+    def _scores(self, X: Matrix) -> np.ndarray:  # Step 13
+        votes, n_classes = self._votes(X), len(self.classes_)
+        if self.vote == "hard" or (self.vote == "auto" and n_classes == 2):
+            # A trace of the probabilities breaks ties and ranks the rows by confidence.
+            votes = np.stack([indicator(vote.argmax(axis=1), n_classes) for vote in votes]) + 1e-6 * votes
+        weighted = [p.alpha * votes[p.member][:, :: -1 if p.negated else 1] for p in self.picks_]
+        return log_shares(np.sum(weighted, axis=0))

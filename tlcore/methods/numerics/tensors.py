@@ -1,0 +1,57 @@
+"""Devices, and the matrix products that dominate the torch methods' time."""
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tlcore.methods.numerics.domains import Matrix
+
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def check_device(name: str) -> torch.device:
+    """The torch device `name`, or a ValueError if this machine lacks it."""
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"The device {name!r} is not available here; use device='cpu'. ({error})") from None
+
+
+def times_transposed(A: Tensor, B: Tensor) -> Tensor:
+    """A Bᵀ, without gradients. On AMD processors, oneDNN's kernel is twice as fast as torch's BLAS."""
+    if _ONEDNN and A.is_cpu and A.dtype == torch.float32:
+        return torch.ops.mkldnn._linear_pointwise(A.contiguous(), B, None, "none", [], "")
+    return A @ B.T
+
+
+class Rows:
+    """A dense or sparse matrix on a device. Sparse data is only ever made dense a block at a time."""
+
+    def __init__(self, X: Matrix, device: torch.device, dtype: torch.dtype | None) -> None:
+        self.shape = X.shape
+        self.device, self.dtype = device, dtype
+        self.sparse = sp.csr_array(X) if sp.issparse(X) else None
+        if self.sparse is None:
+            self.values = torch.as_tensor(np.require(X, requirements="W"), dtype=dtype, device=device)
+        else:
+            self.values = torch.tensor(self.sparse.data, dtype=dtype, device=device)
+            self.indices = torch.tensor(self.sparse.indices, device=device)
+            self.starts = torch.tensor(self.sparse.indptr[:-1], device=device)
+
+    def __matmul__(self, W: Tensor) -> Tensor:
+        if self.sparse is None:
+            # BLAS is twenty times slower with a transposed large factor than with the whole product transposed.
+            return self.values @ W if self.values.is_contiguous() else (W.T @ self.values.T).T
+        # A weighted sum of rows of W is a CSR product, and torch's fastest one for narrow W.
+        return functional.embedding_bag(
+            self.indices, W.contiguous(), self.starts, mode="sum", per_sample_weights=self.values
+        )
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Tensor:
+        if self.sparse is None:
+            if isinstance(rows, slice):
+                return self.values[rows]
+            return self.values.index_select(0, torch.as_tensor(rows, device=self.device))
+        return torch.as_tensor(self.sparse[rows].toarray(), dtype=self.dtype, device=self.device)

@@ -1,0 +1,96 @@
+"""Adaptation regularisation, least-squares form (Long, Wang, Ding, Pan and Yu, 2014)."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from tlcore.methods.base import TransferClassifier
+from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.linalg import (
+    check_square,
+    gaussian_kernel,
+    joint_mmd_factor,
+    laplacian,
+    products,
+    with_constant,
+)
+from tlcore.methods.settings import choice, estimator, number
+
+
+@estimator
+class ARTL(TransferClassifier):
+    r"""Kernel ridge regression that also matches joint distributions and is smooth on a neighbour graph.
+
+    .. math:: \|E(Y - F)\|^2 + \sigma\,\mathrm{tr}(\alpha^\top K\alpha)
+        + \mathrm{tr}(F^\top(\lambda M + \gamma L)F), \qquad F = K\alpha
+
+    E picks the labelled rows, M is the joint MMD matrix and L the graph's Laplacian. One
+    factorisation serves every round, because M has low rank.
+
+    Parameters
+    ----------
+    sigma, trade_off, gamma : float
+        σ, λ and γ above.
+    n_neighbors : int
+    kernel : {"linear", "rbf"}
+        The linear kernel works in the smaller of the rows and the features, "rbf" in the rows;
+        past 20,000 it is refused.
+    max_iter : int
+        The most rounds of pseudo-labels.
+
+    Examples
+    --------
+    >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
+    >>> ARTL().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
+    [0, 1]
+    """
+
+    stochastic = False
+
+    sigma: float = number(0.1, above=True)
+    trade_off: float = number(10.0)
+    gamma: float = number(1.0)
+    n_neighbors: int = number(10, 1)
+    kernel: str = choice("linear", "rbf")
+    max_iter: int = number(10, 1)
+
+    def _fit(self, data: Domains) -> None:
+        linear = self.kernel == "linear"
+        X = with_constant(data.X) if linear else data.X
+        primal = linear and X.shape[1] <= X.shape[0]
+        check_square(X.shape[primal], "ARTL", "Use kernel='linear' on fewer features, or SPL.")
+        rows = sp.diags_array(data.labelled.astype(X.dtype))
+        if self.gamma and data.target.any():
+            rows = rows + self.gamma * laplacian(data.X, self.n_neighbors)
+        design = X if primal else (products if linear else gaussian_kernel)(X, X)
+        solve = self._solver(design, rows, primal)
+
+        start = coef = solve(data.one_hot)
+        labels = data.completed((design @ coef).argmax(axis=1))
+        self.history_: list[dict[str, float]] = []
+        for _ in range(self.max_iter):
+            if self.trade_off and data.target.any():
+                G = joint_mmd_factor(data, labels, marginal_weight=data.n_classes)
+                V, measure = solve(G), (design.T @ G.astype(X.dtype)).T
+                # Woodbury's identity adds λGGᵀ to the factorised matrix.
+                coef = start - V @ np.linalg.solve(np.eye(len(measure)) / self.trade_off + measure @ V, measure @ start)
+            before, labels = labels, data.completed((design @ coef.astype(X.dtype)).argmax(axis=1))
+            self.history_.append({"changed": data.changed(before, labels)})
+            if not self.history_[-1]["changed"]:
+                break
+        self.n_iter_ = len(self.history_)
+        self.coef_ = X.T @ coef if linear and not primal else coef
+        self.rows_ = None if linear else X
+
+    def _solver(self, design: Matrix, rows: Matrix, primal: bool) -> Callable[[np.ndarray], np.ndarray]:
+        system = products(design.T, (rows @ design).T) if primal else rows @ design
+        system = system.astype(float)
+        system[np.diag_indices_from(system)] += self.sigma
+        factors = scipy.linalg.lu_factor(system, overwrite_a=True)
+        return lambda R: scipy.linalg.lu_solve(factors, design.T @ R.astype(design.dtype) if primal else R)
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        design = with_constant(X) if self.rows_ is None else gaussian_kernel(X, self.rows_)
+        return 10 * (design @ self.coef_)

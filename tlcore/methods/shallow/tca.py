@@ -1,0 +1,104 @@
+"""Transfer component analysis (Pan, Tsang, Kwok and Yang, 2011)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
+
+from tlcore.methods.embedding import EmbeddingClassifier
+from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.linalg import check_square, gaussian_kernel, nearest_label_scores
+from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.settings import choice, estimator, number
+
+
+def _leading(apply: Callable, n: int, count: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenpairs of a symmetric operator, largest first."""
+    if n <= 4 * count + 50:
+        values, vectors = np.linalg.eigh(apply(np.eye(n, dtype=dtype)))
+    else:
+        operator = LinearOperator((n, n), lambda v: apply(v.reshape(n, 1)), dtype=dtype)
+        start = np.random.RandomState(0).normal(size=n).astype(dtype)
+        values, vectors = eigsh(operator, count, which="LA", v0=start, tol=10 * np.finfo(dtype).eps)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+@estimator
+class TCA(EmbeddingClassifier):
+    r"""Kernel components of large variance and small mean discrepancy, then the nearest labelled row.
+
+    .. math:: KHK\,w = \lambda\,(\mu I + Kee^\top K)\,w, \qquad Z = KW
+
+    :math:`H` centres, and :math:`e` takes the source's mean less the target's, scaled to unit length.
+    The right-hand matrix is the identity plus rank one, so its inverse root is known, and Lanczos
+    solves the symmetric problem. The linear kernel is never formed.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of components. A kernel of lower rank gives fewer.
+    mu : float
+        The penalty on W.
+    kernel : {"linear", "rbf"}
+        "rbf" forms the kernel matrix, and refuses more than 20,000 rows.
+    whiten : bool
+        Scale the components so that :math:`Z^\top HZ = I`, in place of unit-length eigenvectors.
+
+    Examples
+    --------
+    >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
+    >>> TCA(n_components=1).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).transform(X).shape
+    (4, 1)
+    """
+
+    stochastic = False
+
+    n_components: int = number(30, 1)
+    mu: float = number(1.0, above=True)
+    kernel: str = choice("linear", "rbf")
+    whiten: bool = choice(False, True)
+
+    def _fit(self, data: Domains) -> None:
+        X, n = data.X, len(data.y)
+        if self.kernel == "linear":
+            K = LinearOperator((n, n), lambda v: X @ (X.T @ v), matmat=lambda V: X @ (X.T @ V), dtype=X.dtype)
+        else:
+            check_square(n, "TCA with kernel='rbf'", "Use kernel='linear'.")
+            K = aslinearoperator(gaussian_kernel(X, X))
+        v = np.zeros((n, 1), dtype=X.dtype)
+        if data.target.any():
+            e = np.where(data.source, 1 / data.source.sum(), -1 / data.target.sum())
+            v = K @ (e / np.linalg.norm(e)).astype(X.dtype)[:, None]
+        length = float(np.linalg.norm(v))
+        u, shrink = v / (length or 1), 1 - (self.mu / (self.mu + length**2)) ** 0.5
+
+        def root(V: np.ndarray) -> np.ndarray:  # √μ (μI + vvᵀ)^(−1/2) V
+            return V - u @ (shrink * (u.T @ V))
+
+        def apply(V: np.ndarray) -> np.ndarray:
+            Z = K @ root(V)
+            # The identity shifts the spectrum off zero, where Lanczos would break down.
+            return root(K @ (Z - Z.mean(axis=0))) + np.finfo(X.dtype).tiny ** 0.5 * V
+
+        values, vectors = _leading(apply, n, min(self.n_components, n), X.dtype)
+        rank = max(1, np.count_nonzero(values > 4 * np.finfo(X.dtype).eps * values[0]))
+        W = root(vectors[:, :rank])
+        W /= np.sqrt(np.maximum(values[:rank], 1e-30)) if self.whiten else np.linalg.norm(W, axis=0)
+        Z = K @ W
+        signs = np.where((Z**3).sum(axis=0) < 0, -1, 1).astype(X.dtype)
+        self.eigenvalues_ = values[:rank] / self.mu
+        self.components_ = (X.T @ W if self.kernel == "linear" else W) * signs
+        self.rows_ = None if self.kernel == "linear" else X
+        self.labelled_, self.labels_ = (Z * signs)[data.labelled], data.y[data.labelled]
+
+    def _embed(self, X: Matrix) -> np.ndarray:
+        return (X if self.rows_ is None else gaussian_kernel(X, self.rows_)) @ self.components_
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        Z, known = self._embed(X), self.labelled_
+        if self.scaler_.kind == "columns" or Z.shape[1] < 3:  # few components: directions alone say too little
+            scale = np.linalg.norm(known) / len(known) ** 0.5 or 1
+            Z, known = Z / scale, known / scale
+        else:
+            Z, known = unit_rows(Z), unit_rows(known)
+        return nearest_label_scores(Z, known, self.labels_, len(self.classes_))
