@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 #: Short names, with the library's name for each and the revision of its weights.
 NAMED = {
     "alexnet": ("torchvision:alexnet", "IMAGENET1K_V1"),
+    "mobilenet": ("mobilenetv3_small_100.lamb_in1k", "76b303ec28c466e9df37f4745dfb7aef20ab87ae"),
     "resnet18": ("resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
     "resnet50": ("resnet50.tv_in1k", "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa"),
     "dinov2": ("vit_small_patch14_dinov2.lvd142m", "4610ca143709d58a633b6397a74412c2c3842454"),
@@ -38,7 +39,7 @@ def revision(name: str) -> str:
 def load_backbone(name: str) -> "Backbone":
     """A network from image bytes to features.
 
-    `name` is ``alexnet``, ``resnet18``, ``resnet50``, ``dinov2``, any timm model, or
+    `name` is ``alexnet``, ``mobilenet``, ``resnet18``, ``resnet50``, ``dinov2``, any timm model, or
     ``torchvision:<model>``. The prefix ``random:`` gives seeded, untrained weights.
     """
     import torch

@@ -1,6 +1,6 @@
 """The conventions that every classifier shares."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,6 +21,26 @@ def check_matrix(model: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     """Finite floats, dense or CSR, with the columns that `fit` saw."""
     X = validate_data(model, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
     return sp.csr_array(X) if sp.issparse(X) else X
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What a study hands to `extra_scores` once the fit is over: the scored rows, and their true labels.
+
+    `scored` marks which of the target rows given to `fit` they are.
+    """
+
+    X: Any
+    truth: np.ndarray
+    scored: np.ndarray
+
+    def accuracy(self, predicted: np.ndarray) -> float:
+        """The percentage of right labels, given one for each scored row."""
+        return round(100 * float(np.mean(predicted == self.truth)), 3)
+
+    def target_accuracy(self, predicted: np.ndarray) -> float:
+        """The same to two decimals, for curves, given a label for each target row of the fit."""
+        return round(self.accuracy(predicted[self.scored]), 2)
 
 
 @estimator

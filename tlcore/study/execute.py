@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from tlcore.data.backbones import load_backbone
 from tlcore.data.corpus import Corpus
+from tlcore.methods.base import Scoring
 from tlcore.study.baselines import method_class
 from tlcore.study.benchmarks import FINE_TUNE, benchmark
 from tlcore.study.grid import Run
@@ -88,7 +89,8 @@ def _scores(run: Run, corpus: Corpus, device: str) -> tuple[dict[str, Any], floa
     with _one_thread(hasattr(model, "device")):
         X, started = corpus.X[split.rows], clock()
         model.fit(X, split.visible_labels, split.domain, split.given)
-        return measure(run.method, model, X[split.scored], split), clock() - started
+        scoring = Scoring(X[split.scored], split.truth[split.scored], split.scored[split.domain < 0])
+        return measure(model, model.predict(scoring.X), scoring), clock() - started
 
 
 def execute(key: str, run: Run, corpus: Corpus, device: str = "cpu") -> tuple[str, dict[str, Any]]:

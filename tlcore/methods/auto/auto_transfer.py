@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -10,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from tlcore.methods.auto.prototypes import Prototypes, neighbour_means
 from tlcore.methods.auto.sources import aligned, nearness_weights, shifted, trusted_sources
-from tlcore.methods.base import TransferClassifier, class_coefficients
+from tlcore.methods.base import Scoring, TransferClassifier, class_coefficients
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import Projection
 from tlcore.methods.numerics.scaling import unit_rows
@@ -113,3 +114,7 @@ class AutoTransfer(TransferClassifier):
         if self.strategy_ == "source-only":
             return X @ self.coef_[:-1] + self.coef_[-1]
         return self.prototypes_.scores(self.projection_(X))
+
+    def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
+        """What was chosen, and each source's weight."""
+        return {"chosen": self.strategy_, "weights": self.source_weights_.round(3).tolist()}

@@ -1,6 +1,7 @@
 """TLDA's objective (Eq. 14 of the D-TLDA paper) and its exact gradient.
 
-Activations are stored with one column a row of data, as in the paper.
+Activations are stored with one column a row of data, as in the paper. There are n rows, m features, C classes,
+and k units in the embedding.
 """
 
 import math
@@ -12,13 +13,24 @@ from torch import Tensor
 
 from tlcore.methods.autoencoders.interpolation import Grid
 from tlcore.methods.numerics.domains import Domains
+from tlcore.methods.numerics.scaling import dense
 from tlcore.methods.numerics.tensors import Rows
 
-_BLOCK_ENTRIES = 2**19
-_MOST_NODES = 400
-_SUM_LENGTH = 2**15
+# The exact reconstruction is computed in blocks of about this many cells, which stay in the processor's cache.
+_BLOCK_CELLS = 2**18
+_FEWEST_BLOCK_ROWS = 16
+# With up to this many features, the exact reconstruction of dense rows costs less than the smallest grid.
+_NARROW = 64
+# The grid starts with these many nodes along and across the rows' codes, and is given up beyond the most.
+_FIRST_GRID = (4, 2)
+_MOST_NODES = 1000
+# Each refinement multiplies the nodes on one side by this.
+_GROWTH = 1.25
+# One long single-precision sum is off by 1e-5, so squares are summed in pieces of this length.
+_SUM_LENGTH = 2**16
+# Added to the mean embeddings, or the line search could meet log 0.
 _FLOOR = 1e-12
-_through_sigmoid = torch.ops.aten.sigmoid_backward
+_through_sigmoid = torch.ops.aten.sigmoid_backward.default
 
 
 class Weights(NamedTuple):
@@ -33,11 +45,21 @@ class Weights(NamedTuple):
     V1: Tensor  # (k + 1) × m
 
 
-class Autoencoder:
-    """Calling it with a flat vector of weights gives the objective and its gradient.
+class Terms(NamedTuple):
+    """The four terms of Eq. 14, each times its factor, so that they add up to the objective."""
 
-    With two classes the reconstruction is a smooth function of the two label units, so it is
-    evaluated on `grid` nodes and interpolated. With `grid` None, it is exact, in blocks of rows.
+    reconstruction: float
+    label_loss: float
+    divergence: float
+    weight_penalty: float
+
+
+class Autoencoder:
+    """Calling it with a flat vector of weights gives the objective and its gradient, and sets `terms`.
+
+    `factors` weigh the four terms: the factor of each row's error, α, β and γ. With two classes the reconstruction
+    is a smooth function of the two label units. If `interpolate` allows it, that function is evaluated on `grid`
+    nodes and interpolated. While `grid` is None, the reconstruction is exact.
     """
 
     def __init__(
@@ -47,15 +69,19 @@ class Autoencoder:
         factors: tuple[float, float, float, float],
         device: torch.device,
         dtype: torch.dtype = torch.float32,
+        *,
+        interpolate: bool = False,
     ) -> None:
         (n, m), k, C = data.X.shape, width, data.n_classes
         self.shapes = [(m, k), (k, 1), (C, k), (C, 1), (k, C), (k, 1), (k + 1, m)]
+        self.sizes = [math.prod(shape) for shape in self.shapes]
         self.row_factor, self.alpha, self.beta, self.gamma = factors
-        self.grid: tuple[int, int] | None = None
-        self.X = Rows(data.X, device, dtype)
-        self.Xt = Rows(data.X.T, device, dtype)
+        self.grid: tuple[int, int] | None = _FIRST_GRID if interpolate and C == 2 and m > _NARROW else None
+        # A narrow table is stored by columns, the layout in which the decoder's output is compared with it.
+        X = np.asfortranarray(dense(data.X)) if m <= _NARROW else data.X
+        self.X, self.Xt = Rows(X, device, dtype), Rows(X.T, device, dtype)
         self.squared_norm = float(self.X.values.square().sum())
-        self.feature_means = np.asarray(data.X.sum(axis=0), dtype=float) / n
+        self.feature_means = np.asarray(X.sum(axis=0), dtype=float) / n
         tensor = self.X.values.new_tensor
         self.labels = tensor(np.ascontiguousarray(data.one_hot.T) / data.labelled.sum())
         self.label_weights = self.labels.sum(dim=0)
@@ -63,53 +89,46 @@ class Autoencoder:
         self.means = tensor(sides / sides.sum(axis=1, keepdims=True)) if data.target.any() else None
 
     def unpack(self, flat: Tensor) -> Weights:
-        parts = flat.split([rows * columns for rows, columns in self.shapes])
+        parts = flat.split_with_sizes(self.sizes)
         return Weights(*(part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)))
-
-    def initial(self, rng: np.random.RandomState) -> Tensor:
-        """Glorot weights and zero biases, but the output starts at each feature's mean."""
-        flat = self.X.values.new_zeros(sum(map(math.prod, self.shapes)))
-        w = self.unpack(flat)
-        for matrix in (w.W1, w.W2, w.V2, w.V1[:-1]):
-            bound = math.sqrt(6 / sum(matrix.shape))
-            matrix.copy_(torch.from_numpy(rng.uniform(-bound, bound, matrix.shape)))
-        w.V1[-1] = torch.from_numpy(self.feature_means).logit(1e-6)
-        return flat
 
     def __call__(self, flat: Tensor) -> tuple[float, Tensor]:
         gradient = flat * (2 * self.gamma)
-        # γ f₃, in pieces: one long single-precision sum is off by 1e-5.
-        value = sum(float(a @ b) for a, b in zip(flat.split(_SUM_LENGTH), gradient.split(_SUM_LENGTH), strict=True)) / 2
         w, g = self.unpack(flat), self.unpack(gradient)
-        Y, logits = self._encode(w)
+        squares = _squared_length(flat)  # f₃
+        Y, logits = self.encode(w)
         Z = logits.sigmoid()
 
-        error, dZ = self._exact(w, g, Z) if self.grid is None else self._interpolated(w, g, Z, self.grid)
-        value += self.row_factor * error  # f₀, Eq. 4
+        error, dZ = self._exact(w, g, Z) if self.grid is None else self._interpolated(w, g, Z, self.grid)  # f₀, Eq. 4
         d_logits = _through_sigmoid(dZ, Z)
 
         log_p = logits.log_softmax(dim=0)
-        value -= self.alpha * float((self.labels * log_p).sum())  # α f₁, Eq. 8
-        d_logits.add_(log_p.exp_().mul_(self.label_weights).sub_(self.labels), alpha=self.alpha)
+        label_loss = -float(self.labels.view(-1) @ log_p.view(-1))  # f₁, Eq. 8
+        probabilities = log_p.exp_()
+        d_logits.addcmul_(probabilities, self.label_weights, value=self.alpha).sub_(self.labels, alpha=self.alpha)
         g.W2.addmm_(d_logits, Y.T)
         g.b2.add_(d_logits.sum(dim=1, keepdim=True))
         dY = w.W2.T @ d_logits
 
+        divergence = 0.0
         if self.means is not None:
-            divergence, d_means = _divergence((self.means @ Y.T).double().cpu().numpy())
-            value += self.beta * divergence  # β f₂, Eq. 10
-            dY.addmm_(dY.new_tensor(d_means.T), self.means, alpha=self.beta)
+            divergence, d_means = _divergence((self.means @ Y.T).cpu().numpy().astype(float))  # f₂, Eq. 10
+            dY.addmm_(torch.from_numpy(d_means.T).to(dY), self.means, alpha=self.beta)
 
         dY = _through_sigmoid(dY, Y)
-        g.W1.add_(self.Xt @ dY.T)
+        self.Xt.add_product(dY.T, to=g.W1)
         g.b1.add_(dY.sum(dim=1, keepdim=True))
-        return value, gradient
+        self.terms = Terms(
+            self.row_factor * error, self.alpha * label_loss, self.beta * divergence, self.gamma * squares
+        )
+        return sum(self.terms), gradient
 
-    def _encode(self, w: Weights) -> tuple[Tensor, Tensor]:
-        Y = (self.X @ w.W1).T.contiguous().add_(w.b1).sigmoid_()
+    def encode(self, w: Weights) -> tuple[Tensor, Tensor]:
+        """The embedding y, and the logits of the label layer z."""
+        Y = self.X.transposed_product(w.W1).add_(w.b1).sigmoid_()
         return Y, torch.addmm(w.b2, w.W2, Y)
 
-    def _decode(self, w: Weights, Z: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, w: Weights, Z: Tensor) -> tuple[Tensor, Tensor]:
         """ŷ with a row of ones below it, and x̂."""
         hidden = torch.cat([torch.addmm(w.c2, w.V2, Z).sigmoid_(), torch.ones_like(Z[:1])])
         return hidden, (w.V1.T @ hidden).sigmoid_()
@@ -124,26 +143,32 @@ class Autoencoder:
         return w.V2.T @ d_hidden
 
     def _exact(self, w: Weights, g: Weights, Z: Tensor) -> tuple[float, Tensor]:
+        """Σ‖x̂ − x‖², and the gradient in z of that sum times the row factor."""
         n, m = self.X.shape
-        error, dZ, step = 0.0, torch.empty_like(Z), max(32, _BLOCK_ENTRIES // m)
-        for rows in (slice(start, start + step) for start in range(0, n, step)):
-            hidden, output = self._decode(w, Z[:, rows])
-            residual = output - self.X[rows].T
-            error += float(residual.square().sum())
-            dZ[:, rows] = self._decode_back(w, g, Z[:, rows], hidden, _through_sigmoid(residual, output))
-        return error, dZ
+        step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // m)
+        error, slopes = 0.0, []
+        for start in range(0, n, step):
+            codes = Z[:, start : start + step]
+            hidden, output = self.decode(w, codes)
+            residual = output - self.X.transposed_rows(start, start + step)
+            error += _squared_length(residual.flatten())
+            slopes.append(self._decode_back(w, g, codes, hidden, _through_sigmoid(residual, output)))
+        return error, slopes[0] if len(slopes) == 1 else torch.cat(slopes, dim=1)
 
     def _row_errors(self, grid: Grid, output: Tensor) -> tuple[Tensor, Tensor]:
         """‖x̂ − x‖² − ‖x‖² of each row, and its gradient in z."""
-        at_nodes = (self.X @ output).T.contiguous().mul_(-2).add_(output.square().sum(dim=0)[:, None])
-        return grid.interpolate(at_nodes)
+        products = self.X.transposed_product(output)
+        squared_outputs = output.square().sum(dim=0)
+        return grid.interpolate(torch.add(squared_outputs[:, None], products, alpha=-2))
 
     def _interpolated(self, w: Weights, g: Weights, Z: Tensor, shape: tuple[int, int]) -> tuple[float, Tensor]:
+        """What `_exact` gives, from the decoder's output at the grid's nodes alone."""
         grid = Grid(Z, shape)
-        hidden, output = self._decode(w, grid.nodes)
+        hidden, output = self.decode(w, grid.nodes)
         errors, dZ = self._row_errors(grid, output)
-        L = grid.weights().neg_()
-        residual = (self.Xt @ L.T).addcmul_(output, L.sum(dim=1), value=-1)
+        # A node's residual sums its output less each row, weighted by the node's share in that row.
+        negative_shares = grid.weights().neg_()
+        residual = (self.Xt @ negative_shares.T).addcmul_(output, negative_shares.sum(dim=1), value=-1)
         self._decode_back(w, g, grid.nodes, hidden, _through_sigmoid(residual, output))
         return self.squared_norm + float(errors.sum()), dZ.mul_(self.row_factor)
 
@@ -155,21 +180,27 @@ class Autoencoder:
         if self.grid is None:
             return False
         before, w = self.grid, self.unpack(flat)
-        Z = self._encode(w)[1].sigmoid()
+        Z = self.encode(w)[1].sigmoid()
 
         def errors(shape: tuple[int, int]) -> Tensor:
             grid = Grid(Z, shape)
-            return self._row_errors(grid, self._decode(w, grid.nodes)[1])[0]
+            return self._row_errors(grid, self.decode(w, grid.nodes)[1])[0]
 
         n, m = self.X.shape
-        while math.prod(self.grid) <= min(_MOST_NODES, n * m / (2 * (n + m))):
+        break_even = n * m / (2 * (n + m))  # the number of nodes at which the grid costs as much as the exact path
+        while math.prod(self.grid) <= min(_MOST_NODES, break_even):
             (along, across), current = self.grid, errors(self.grid)
             if self.row_factor * float((errors((along + 1, across + 1)) - current).abs().sum()) <= tolerance:
                 return self.grid != before
-            finer = [(along + 1, across), (along, across + 1)]
+            finer = [(math.ceil(_GROWTH * along), across), (along, math.ceil(_GROWTH * across))]
             self.grid = max(finer, key=lambda shape: float((errors(shape) - current).abs().sum()))
         self.grid = None
         return True
+
+
+def _squared_length(vector: Tensor) -> float:
+    pieces = (vector,) if len(vector) <= _SUM_LENGTH else vector.split(_SUM_LENGTH)
+    return sum(float(piece @ piece) for piece in pieces)
 
 
 def _divergence(means: np.ndarray) -> tuple[float, np.ndarray]:
@@ -177,25 +208,8 @@ def _divergence(means: np.ndarray) -> tuple[float, np.ndarray]:
     means = means + _FLOOR
     totals = means.sum(axis=1, keepdims=True)
     P = means / totals  # Eq. 11
-    log_ratio = np.log(P / P[::-1])
-    dP = log_ratio + 1 - P[::-1] / P
-    return float((P * log_ratio).sum()), (dP - (dP * P).sum(axis=1, keepdims=True)) / totals
-
-
-def pretrain(model: Autoencoder, flat: Tensor, steps: int, rng: np.random.RandomState) -> None:
-    """Stacked pre-training, in place: the outer layers as one autoencoder, then the inner ones."""
-    free = flat.clone().requires_grad_()
-    for outer in (True, False):
-        optimiser = torch.optim.Adam([free], lr=0.01)
-        for _ in range(steps):
-            w, x = model.unpack(free), model.X[rng.randint(model.X.shape[0], size=64)]
-            y = (x @ w.W1 + w.b1.T).sigmoid()
-            if outer:
-                residual = (y @ w.V1[:-1] + w.V1[-1]).sigmoid() - x
-            else:
-                y = y.detach().T
-                residual = (w.V2 @ (w.W2 @ y + w.b2).sigmoid() + w.c2).sigmoid() - y
-            optimiser.zero_grad()
-            residual.square().sum().backward()
-            optimiser.step()
-    flat.copy_(free.detach())
+    ratio = P / P[::-1]  # each domain's shares over the other's
+    log_ratio = np.log(ratio)
+    dP = log_ratio + 1 - 1 / ratio
+    through_normalisation = (dP * P).sum(axis=1, keepdims=True)
+    return float((P * log_ratio).sum()), (dP - through_normalisation) / totals

@@ -1,19 +1,22 @@
 """Transfer learning with deep autoencoders (Zhuang et al., 2015)."""
 
-import math
+import copy
+import warnings
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 
-from tlcore.methods.base import TransferClassifier, log_shares
+from tlcore.methods.base import Scoring, TransferClassifier, log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.scaling import Scaler
 from tlcore.methods.settings import choice, estimator, number
 
-_FIRST_GRID = (4, 2)
-_REFINE_EVERY = 10
+#: After these steps, `history_` also holds the target's labels: 1, 2, 3, 5, 7, 10, 20, 30 and so on.
+MILESTONES = frozenset(digit * 10**power for digit in (1, 2, 3, 5, 7) for power in range(7))
 
 
 @estimator
@@ -37,10 +40,17 @@ class TLDA(TransferClassifier):
         Weights of the label loss, the divergence and the squared weights.
     reconstruction : {"mean", "sum"}
         How the reconstruction error is taken over rows. The paper's Eq. 4 prints the sum.
-    solver : {"lbfgs", "descent"}
-        L-BFGS, or the paper's gradient descent with step `learning_rate`.
-    max_iter, pretrain_steps : int
-        Steps of the solver, and of stacked pre-training for each layer before it.
+    solver : {"lbfgs", "plain-lbfgs", "descent"}
+        L-BFGS with a preconditioner, from a decoder that already gives the features' means at least cost;
+        L-BFGS with neither; or the paper's gradient descent with step `learning_rate`.
+    max_iter : int
+        The most steps of the solver. A fit that reaches them before it converges gives a `ConvergenceWarning`.
+    tol : float
+        Training has converged once the last tenth of the steps, and at least 20, lower the objective by less
+        than this fraction of it. With 0 it runs on to `max_iter`, unless rounding errors leave
+        no step that lowers the objective.
+    pretrain_steps : int
+        Steps of stacked pre-training for each layer, before the solver starts.
     grid_tol : float
         With two classes the reconstruction is interpolated, on a grid that is refined until the
         measured error is below this fraction of the objective. 0 computes it exactly.
@@ -50,7 +60,11 @@ class TLDA(TransferClassifier):
     Attributes
     ----------
     history_ : list of dict
-        The objective after each step.
+        For each ``step``, the ``objective`` and the four terms that add up to it: ``reconstruction``,
+        ``label_loss``, ``divergence`` and ``weight_penalty``. After steps 1, 2, 3, 5, 7, 10, 20 and so on,
+        the ``labels`` are the label layer's choices on the target rows, as positions in `classes_`.
+    converged_ : bool
+        Whether training stopped before `max_iter` made it.
 
     Examples
     --------
@@ -59,17 +73,20 @@ class TLDA(TransferClassifier):
     ['a', 'b']
     """
 
+    behaviour = 2
+
     head: str = choice("softmax", "label")
     n_components: int = number(10, 1)
     alpha: float = number(10.0)
     beta: float = number(10.0)
     gamma: float = number(1e-5)
     reconstruction: str = choice("mean", "sum")
-    solver: str = choice("lbfgs", "descent")
+    solver: str = choice("lbfgs", "plain-lbfgs", "descent")
     learning_rate: float = number(0.1, above=True)
-    max_iter: int = number(100, 1)
+    max_iter: int = number(5000, 1)
+    tol: float = number(1e-3)
     pretrain_steps: int = number(0)
-    grid_tol: float = number(1e-5)
+    grid_tol: float = number(1e-4)
     device: str = "cpu"
 
     def _fit_scaling(self, data: Domains) -> Domains:
@@ -77,39 +94,49 @@ class TLDA(TransferClassifier):
         return data
 
     def _fit(self, data: Domains) -> None:
-        from tlcore.methods.autoencoders.autoencoder import Autoencoder, pretrain
+        self._fit_autoencoder(data)
+        if self.tol and not self.converged_:
+            warnings.warn(
+                f"{type(self).__name__} had not converged after max_iter={self.max_iter} steps. Raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        embedded = self._embed(data.X)[data.labelled]
+        self.softmax_ = LogisticRegression(max_iter=1000).fit(embedded, data.y[data.labelled])
+
+    def _fit_autoencoder(self, data: Domains) -> None:
+        # torch is slow to import, and a fitted model predicts without it.
+        import torch
+
+        from tlcore.methods.autoencoders import starts
+        from tlcore.methods.autoencoders.autoencoder import Autoencoder
+        from tlcore.methods.autoencoders.training import train
         from tlcore.methods.numerics.lbfgs import LBFGS, Descent
         from tlcore.methods.numerics.tensors import check_device
 
         rng = check_random_state(self.random_state)
         row_factor = 1 / len(data.y) if self.reconstruction == "mean" else 1.0
         factors = (row_factor, self.alpha, self.beta, self.gamma)
-        model = Autoencoder(data, self.n_components, factors, check_device(self.device))
-        model.grid = _FIRST_GRID if data.n_classes == 2 and self.grid_tol else None
-        start = model.initial(rng)
+        model = Autoencoder(data, self.n_components, factors, check_device(self.device), interpolate=self.grid_tol > 0)
+        start, preconditioned = starts.plain_start(model, rng), self.solver == "lbfgs"
+        if preconditioned:
+            starts.settle_decoder(model, start)
         if self.pretrain_steps:
-            pretrain(model, start, self.pretrain_steps, rng)
-        solver = LBFGS(model, start) if self.solver == "lbfgs" else Descent(model, start, self.learning_rate)
+            starts.pretrain(model, start, self.pretrain_steps, rng)
+        self.history_: list[dict[str, Any]] = []
 
-        def refine() -> bool:
-            if changed := model.refine(solver.point, self.grid_tol * solver.value):
-                solver.refresh()
-            return changed
+        def remember(entry: dict[str, Any]) -> None:
+            if entry["step"] in MILESTONES:
+                logits = model.encode(model.unpack(solver.point))[1].cpu().numpy()
+                entry["labels"] = logits[:, data.target].argmax(axis=0)
+            self.history_.append(entry)
 
-        self.history_: list[dict[str, float]] = []
-        for step in range(1, self.max_iter + 1):
-            moved = solver.step() or (refine() and solver.step())
-            if not math.isfinite(solver.value):
-                raise FloatingPointError("The objective is not finite: lower learning_rate, or scale the input.")
-            if step % _REFINE_EVERY == 0 or step == self.max_iter:
-                refine()
-            self.history_.append({"objective": solver.value})
-            if not moved:
-                break
+        with torch.inference_mode():  # the gradient is written by hand, so autograd's bookkeeping is wasted
+            solver = Descent(model, start, self.learning_rate) if self.solver == "descent" else LBFGS(model, start)
+            limits = {"max_iter": self.max_iter, "tol": self.tol, "grid_tol": self.grid_tol}
+            self.converged_ = train(model, solver, remember, preconditioned=preconditioned, **limits)
         self.n_iter_, self.grid_ = len(self.history_), model.grid
         self.weights_ = {name: w.cpu().numpy() for name, w in model.unpack(solver.point)._asdict().items()}
-        embedded = self._embed(data.X)[data.labelled]
-        self.softmax_ = LogisticRegression(max_iter=1000).fit(embedded, data.y[data.labelled])
 
     def _embed(self, X: Matrix) -> np.ndarray:
         return expit(X @ self.weights_["W1"] + self.weights_["b1"].T, dtype=float)
@@ -118,3 +145,18 @@ class TLDA(TransferClassifier):
         if self.head == "label":
             return self._embed(X) @ self.weights_["W2"].T + self.weights_["b2"].T
         return log_shares(self.softmax_.predict_proba(self._embed(X)))
+
+    def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
+        """The label layer's accuracy, and how training ended. With `tol=0`, also the way there."""
+        by_label_layer = copy.copy(self).set_params(head="label").predict(scoring.X)
+        scores = {
+            "label_head": scoring.accuracy(by_label_layer),
+            "width": len(self.weights_["W1"]),
+            "objective": round(self.history_[-1]["objective"], 4),
+            "steps": self.n_iter_,
+        }
+        if self.tol == 0:
+            marked = [entry for entry in self.history_ if "labels" in entry]
+            scores["objectives"] = [round(entry["objective"], 4) for entry in marked]
+            scores["curve"] = [scoring.target_accuracy(self.classes_[entry["labels"]]) for entry in marked]
+        return scores

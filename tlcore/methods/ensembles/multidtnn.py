@@ -1,12 +1,13 @@
 """The multi-source deep transfer neural network (Li, Wu, Xue and Gao, 2019)."""
 
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_random_state
 
-from tlcore.methods.base import log_shares
+from tlcore.methods.base import Scoring, log_shares
 from tlcore.methods.deep.jpda import JPDA, JPDASettings
 from tlcore.methods.ensembles import boosting
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
@@ -92,3 +93,15 @@ class MultiDTNN(JPDASettings):
             votes = np.stack([indicator(vote.argmax(axis=1), n_classes) for vote in votes]) + 1e-6 * votes
         weighted = [p.alpha * votes[p.member][:, :: -1 if p.negated else 1] for p in self.picks_]
         return log_shares(np.sum(weighted, axis=0))
+
+    def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
+        """Each network's weight and accuracy, an equal vote's accuracy, and each network's way through the rounds."""
+        votes = self.member_probabilities(scoring.X)
+        rounds = [[entry for entry in member.history_ if "labels" in entry] for member in self.members_]
+        return {
+            "weights": self.source_weights_.round(3).tolist(),
+            "members": [scoring.accuracy(self.classes_[vote.argmax(axis=1)]) for vote in votes],
+            "equal_vote": scoring.accuracy(self.classes_[votes.mean(axis=0).argmax(axis=1)]),
+            "curves": [[scoring.target_accuracy(self.classes_[entry["labels"]]) for entry in own] for own in rounds],
+            "changed": [[round(100 * entry["changed"], 2) for entry in own[1:]] for own in rounds],
+        }

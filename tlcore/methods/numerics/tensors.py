@@ -1,5 +1,7 @@
 """Devices, and the matrix products that dominate the torch methods' time."""
 
+import copy
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -48,6 +50,31 @@ class Rows:
         return functional.embedding_bag(
             self.indices, W.contiguous(), self.starts, mode="sum", per_sample_weights=self.values
         )
+
+    def transposed_product(self, W: Tensor) -> Tensor:
+        """(X W)ᵀ, laid out by rows."""
+        if self.sparse is None and not self.values.is_contiguous():
+            return W.T @ self.values.T
+        return (self @ W).T.contiguous()
+
+    def add_product(self, W: Tensor, to: Tensor) -> None:
+        """Add X W to a matrix, in place."""
+        if self.sparse is None and self.values.is_contiguous():
+            to.addmm_(self.values, W)
+        else:
+            to.add_(self @ W)
+
+    def transposed_rows(self, start: int, stop: int) -> Tensor:
+        """A dense block with one column for each of these rows."""
+        if self.sparse is None:
+            return self.values[start:stop].T
+        return torch.as_tensor(self.sparse[start:stop].toarray(order="F").T, dtype=self.dtype, device=self.device)
+
+    def squared(self) -> "Rows":
+        """The matrix of squared cells, for use in products."""
+        result = copy.copy(self)
+        result.values = self.values.square()
+        return result
 
     def __getitem__(self, rows: slice | np.ndarray) -> Tensor:
         if self.sparse is None:

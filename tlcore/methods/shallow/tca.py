@@ -1,10 +1,13 @@
 """Transfer component analysis (Pan, Tsang, Kwok and Yang, 2011)."""
 
+import copy
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
 
+from tlcore.methods.base import Scoring
 from tlcore.methods.embedding import EmbeddingClassifier
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import check_square, gaussian_kernel, nearest_label_scores
@@ -102,3 +105,12 @@ class TCA(EmbeddingClassifier):
         else:
             Z, known = unit_rows(Z), unit_rows(known)
         return nearest_label_scores(Z, known, self.labels_, len(self.classes_))
+
+    def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
+        """The components are nested, so one fit gives the accuracy with 10 of them, with 20, and so on."""
+        by_width = []
+        for width in range(10, self.n_components + 1, 10):
+            narrow = copy.copy(self)
+            narrow.components_, narrow.labelled_ = self.components_[:, :width], self.labelled_[:, :width]
+            by_width.append(scoring.accuracy(narrow.predict(scoring.X)))
+        return {"by_width": by_width}
