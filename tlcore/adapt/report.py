@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from tlcore.adapt.result import Result
 from tlcore.exhibits import style
-from tlcore.methods.numerics.scaling import dense
+from tlcore.methods.numerics.columns import dense
 
 _LEAST_CERTAIN = 20
 _MOST_CLASSES = 100

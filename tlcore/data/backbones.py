@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from tlcore.data.cache import DataError
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from tlcore.data.networks import Backbone
 
 #: Short names, with the library's name for each and the revision of its weights.
@@ -18,6 +20,8 @@ NAMED = {
     "resnet50": ("resnet50.tv_in1k", "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa"),
     "dinov2": ("vit_small_patch14_dinov2.lvd142m", "4610ca143709d58a633b6397a74412c2c3842454"),
 }
+#: Before a name, this means the network without its top blocks.
+LOWER_PART = "lower:"
 
 
 def _resolve(name: str) -> tuple[str, str | None]:
@@ -27,6 +31,8 @@ def _resolve(name: str) -> tuple[str, str | None]:
 @cache
 def revision(name: str) -> str:
     """What identifies the weights: a pinned revision, or else a hash of the weights themselves."""
+    if name.startswith(LOWER_PART):
+        return LOWER_PART + revision(name.removeprefix(LOWER_PART))
     model, pinned = _resolve(name)
     if pinned:
         return f"{model}@{pinned}"
@@ -46,6 +52,8 @@ def load_backbone(name: str) -> "Backbone":
 
     from tlcore.data import networks
 
+    if name.startswith(LOWER_PART):
+        return networks.split(load_backbone(name.removeprefix(LOWER_PART)))[0]
     pretrained = not name.startswith("random:")
     model, pinned = _resolve(name.removeprefix("random:"))
     build = networks.from_torchvision if model.startswith("torchvision:") else networks.from_timm
@@ -59,3 +67,10 @@ def load_backbone(name: str) -> "Backbone":
             f"Cannot load the backbone {name!r}: {error}. Use {', '.join(NAMED)}, a timm model or "
             "torchvision:<model>; the weights are downloaded on first use."
         ) from error
+
+
+def load_top_blocks(name: str) -> "nn.Module":
+    """The rest of the network `name`: it maps the features of ``lower:<name>`` to those of `name`."""
+    from tlcore.data import networks
+
+    return networks.split(load_backbone(name))[1].eval()

@@ -1,8 +1,13 @@
 """Give timm's and torchvision's networks one interface, and tune them for inference."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
+# Fine-tuning the top of a MobileNetV3 trains this many of its stages, and the layer after them.
+_TOP_STAGES = 2
+# The mean and the deviation of each colour, by which torchvision's networks expect pixels to be standardised.
 _IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
@@ -46,6 +51,30 @@ def from_torchvision(name: str, revision: str | None, pretrained: bool) -> Backb
     if linear:
         network.set_submodule(linear[-1], nn.Identity())
     return Backbone(network, weights.transforms().crop_size[0], *_IMAGENET)
+
+
+def split(backbone: Backbone) -> tuple[Backbone, nn.Module]:
+    """Cut a MobileNetV3 before its last two stages. The lower part's output is flattened, so it caches like features.
+
+    The two parts in turn compute what the whole does.
+    """
+    whole: Any = backbone.network
+    if type(whole).__name__ != "MobileNetV3":
+        raise ValueError("only timm's MobileNetV3 networks can be cut into a lower and an upper part")
+    lower = nn.Sequential(whole.conv_stem, whole.bn1, whole.blocks[:-_TOP_STAGES]).eval()
+    with torch.no_grad():
+        shape = lower(torch.zeros(1, 3, backbone.size, backbone.size)).shape[1:]
+    head = (whole.global_pool, whole.conv_head, whole.norm_head, whole.act2, whole.flatten)
+    upper = nn.Sequential(nn.Unflatten(1, shape), _ChannelsLast(), whole.blocks[-_TOP_STAGES:], *head)
+    backbone.network = nn.Sequential(lower, nn.Flatten())
+    return backbone, upper
+
+
+class _ChannelsLast(nn.Module):
+    """Lays images out in the order in which convolutions are fastest."""
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return images.contiguous(memory_format=torch.channels_last)
 
 
 class _OneDNNLinear(nn.Module):

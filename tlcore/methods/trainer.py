@@ -1,8 +1,10 @@
 """The one training loop. A deep method is a loss term on it."""
 
 import copy
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +14,27 @@ from torch import Tensor
 from torch.nn import functional
 
 from tlcore.methods.base import TransferClassifier
+from tlcore.methods.deep.batches import shuffled_batches
 from tlcore.methods.deep.network import Network
-from tlcore.methods.deep.optimiser import Optimiser
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.tensors import Rows, check_device
 from tlcore.methods.settings import estimator, number
+
+# The share of the steps that train on labels alone, before any adaptation term.
+_LABELS_ALONE = 1 / 3
+_MOMENTUM = 0.9
+# The share of the steps over which the learning rate rises.
+_WARM_UP = 0.05
+# A pretrained backbone learns at this share of the head's rate.
+_BACKBONE_SHARE = 0.01
+# A longer gradient is shortened to this, so that a large trade-off cannot throw the weights away.
+_LONGEST_GRADIENT = 5.0
+# The network takes its input's shape, and a backbone's mean feature, from this many rows.
+_SAMPLE_ROWS = 64
+# A step holds one labelled target row for this many source rows, since there are usually few of them.
+_SOURCE_ROWS_A_SHOT = 4
+# Outside training, this many rows of features, or inputs of a backbone, pass through the network at a time.
+_BLOCK_ROWS, _BLOCK_INPUTS = 512, 16
 
 
 class Batch(NamedTuple):
@@ -30,12 +48,13 @@ class Batch(NamedTuple):
     target_labels: Tensor
 
 
-def shuffled_batches(rows: np.ndarray, size: int, rng: np.random.RandomState) -> Iterator[np.ndarray]:
-    """Endless batches of up to `size` rows, reshuffled on each pass."""
-    size = min(size, len(rows))
-    while True:
-        order = rng.permutation(rows)
-        yield from (order[: len(rows) // size * size].reshape(-1, size) if size else [order])
+def rate_share(progress: float) -> float:
+    """The share of the full learning rate that applies after this share of the steps.
+
+    It rises at first, since large early steps switch hidden units off for good. It then falls to zero along half a
+    cosine, so that the weights and any pseudo-labels settle.
+    """
+    return min(1, progress / _WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
 
 
 @estimator
@@ -49,11 +68,12 @@ class NetworkSettings(TransferClassifier):
     dropout : float
         The share of φ that the label loss does not see.
     max_iter : int
-        Steps of SGD with momentum 0.9. The first half trains on labels alone.
+        Steps of SGD with Nesterov momentum 0.9. The first third trains on labels alone.
     batch_size : int
         Rows a domain in each step.
     learning_rate, weight_decay : float
-        The rate falls to a sixth over the steps. A backbone learns at a fiftieth of it.
+        The rate rises over the first twentieth of the steps, then falls to zero. A backbone learns at a
+        hundredth of it.
     round_steps : int
         Steps between entries of `history_`, and between refreshes of any pseudo-labels.
     backbone : torch.nn.Module, optional
@@ -62,11 +82,13 @@ class NetworkSettings(TransferClassifier):
         A torch device. A fitted head predicts on the CPU.
     """
 
-    n_hidden: int = number(256, 1)
+    behaviour = 2
+
+    n_hidden: int = number(128, 1)
     dropout: float = number(0.5, high=0.99)
-    max_iter: int = number(400, 1)
-    batch_size: int = number(64, 1)
-    learning_rate: float = number(0.03, above=True)
+    max_iter: int = number(600, 1)
+    batch_size: int = number(128, 1)
+    learning_rate: float = number(0.1, above=True)
     weight_decay: float = number(5e-4)
     round_steps: int = number(20, 1)
     backbone: Any = None
@@ -84,74 +106,106 @@ class NetworkSettings(TransferClassifier):
 
 @estimator
 class DeepClassifier(NetworkSettings):
-    """Minimises the label loss, plus `_penalty` from half-way on. A method overrides the hooks it needs."""
+    """Minimises the label loss, and `_penalty` too after the first third. A method overrides the hooks it needs."""
 
     def _fit(self, data: Domains) -> None:
         device = check_device(self.device)
         *batch_seeds, seed = check_random_state(self.random_state).randint(2**31, size=4)
         X = self._rows(data.X, device, torch.float32)
-        sample = X[np.linspace(0, len(data.y) - 1, 64, dtype=int)]
+        sample = X[np.linspace(0, len(data.y) - 1, _SAMPLE_ROWS, dtype=int)]
         self.network_ = self._build(sample, data, torch.Generator().manual_seed(int(seed))).to(device)
-        loss = self._step_loss(data, X, batch_seeds, np.random.default_rng(seed))
-        optimiser = Optimiser(self.network_, self.learning_rate, self.weight_decay, self.max_iter)
+        streams = [np.random.RandomState(seed) for seed in batch_seeds]
+        losses = partial(self._losses, data, X, streams, np.random.default_rng(seed))
+        optimiser = self._optimiser()
         self.history_: list[dict[str, Any]] = []
-
-        def rounds(until: int, adapting: bool) -> Iterator[None]:
-            while optimiser.steps < until:
-                count = min(self.round_steps, until - optimiser.steps)
-                mean = float(torch.stack([optimiser.step(loss(adapting)) for _ in range(count)]).mean())
-                if not math.isfinite(mean):
-                    raise FloatingPointError(
-                        f"The loss of {type(self).__name__} is not finite. The likely cause is too large "
-                        "a learning_rate or trade_off, or unscaled input."
-                    )
-                self.history_.append({"step": optimiser.steps, "loss": mean})
-                yield
+        self.n_iter_ = 0
 
         adapts = self._adapts() and data.target.any()
-        list(rounds((self.max_iter + 1) // 2 if adapts else self.max_iter, adapting=False))
+        steps_on_labels = math.ceil(self.max_iter * _LABELS_ALONE) if adapts else self.max_iter
+        on_labels = losses(adapting=False)
+        while self.n_iter_ < steps_on_labels:
+            self._train_round(optimiser, on_labels, steps_on_labels)
         if adapts:
-            self._refresh(data, X, self.history_[-1])
-            for _ in rounds(self.max_iter, adapting=True):
-                if self._refresh(data, X, self.history_[-1]):
-                    break
-        self.n_iter_ = optimiser.steps
+            settled = self._refresh(data, X, self.history_[-1])
+            while self.n_iter_ < self.max_iter and not settled:
+                self._train_round(optimiser, losses(adapting=True), self.max_iter)
+                settled = self._refresh(data, X, self.history_[-1])
         self._finish(data, X)
+        self.network_.zero_grad()
         if self.backbone is None:  # in double precision, a row's scores do not depend on its batch
             self.network_.to("cpu", torch.float64)
 
-    def _step_loss(self, data: Domains, X: Rows, seeds: list, dropper: np.random.Generator) -> Callable[[bool], Tensor]:
-        """A function that draws the next batch and returns its loss.
+    def _optimiser(self) -> torch.optim.SGD:
+        head: list[Tensor] = []
+        backbone: list[Tensor] = []
+        for name, weights in self.network_.named_parameters():
+            if weights.requires_grad:
+                (backbone if name.startswith("backbone.") else head).append(weights)
+        groups = [{"params": head, "share": 1.0}, {"params": backbone, "share": _BACKBONE_SHARE}]
+        optimiser = torch.optim.SGD(
+            groups, momentum=_MOMENTUM, nesterov=True, weight_decay=self.weight_decay, fused=True
+        )
+        # The fused kernel wants all momenta to start together, but a method may leave a layer unused at first.
+        for weights in head + backbone:
+            optimiser.state[weights]["momentum_buffer"] = torch.zeros_like(weights)
+        return optimiser
 
-        Each kind of row has its own stream, so methods with one seed see the same source batches.
+    def _train_round(self, optimiser: torch.optim.SGD, losses: Iterator[Tensor], last_step: int) -> None:
+        """Take `round_steps` steps, or as many as are left before `last_step`, and add an entry to `history_`."""
+        parameters = [weights for group in optimiser.param_groups for weights in group["params"]]
+        values = []
+        for step in range(self.n_iter_, min(self.n_iter_ + self.round_steps, last_step)):
+            rate = self.learning_rate * rate_share((step + 0.5) / self.max_iter)
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["share"]
+            for weights in parameters:
+                weights.grad = None
+            loss = next(losses)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(parameters, _LONGEST_GRADIENT, foreach=True)
+            optimiser.step()
+            values.append(loss.detach())
+        self.n_iter_ += len(values)
+        mean = float(torch.stack(values).mean())
+        if not math.isfinite(mean):
+            raise FloatingPointError(
+                f"The loss of {type(self).__name__} is not finite. The likely cause is too large "
+                "a learning_rate or trade_off, or unscaled input."
+            )
+        self.history_.append({"step": self.n_iter_, "loss": mean})
+
+    def _losses(
+        self, data: Domains, X: Rows, streams: list, dropout_rng: np.random.Generator, *, adapting: bool
+    ) -> Iterator[Tensor]:
+        """The loss of one batch after another.
+
+        Each kind of row has its own random stream, so methods with one seed start from the same source batches.
         """
-        source_rng, target_rng, shot_rng = map(np.random.RandomState, seeds)
+        source_rng, target_rng, shot_rng = streams
         y, target = torch.as_tensor(data.y, device=X.device), np.flatnonzero(data.target)
-        sources = self._source_batches(data, source_rng)
-        targets = shuffled_batches(np.arange(len(target)), self.batch_size, target_rng)
-        shots = shuffled_batches(self._labelled_target(data), (self.batch_size + 3) // 4, shot_rng)
-
-        def loss(adapting: bool) -> Tensor:
-            source = next(sources)
-            known, rows = np.concatenate([source, next(shots)]), next(targets) if adapting else target[:0]
+        sources = self._source_batches(data, source_rng, adapting)
+        targets = self._target_batches(data, target_rng) if adapting else itertools.repeat(target[:0])
+        shot_rows = math.ceil(self.batch_size / _SOURCE_ROWS_A_SHOT)
+        shots = shuffled_batches(self._labelled_target(data), shot_rows, shot_rng)
+        for source, rows, shot in zip(sources, targets, shots, strict=True):
+            known = np.concatenate([source, shot])
             hidden = self.network_(X[np.concatenate([known, target[rows]])])
-            (labelled, unlabelled), labels = hidden.split([len(known), len(rows)]), y[known]
-            kept = dropper.random(tuple(labelled.shape), dtype=np.float32) >= self.dropout
+            labelled, unlabelled = hidden.split([len(known), len(rows)]) if adapting else (hidden, hidden)
+            labels = y[known]
+            kept = dropout_rng.random(tuple(labelled.shape), dtype=np.float32) >= self.dropout
             mask = torch.from_numpy(kept * np.float32(1 / (1 - self.dropout))).to(X.device)
-            value = self._label_loss(labelled * mask, labels)
-            if not adapting:
-                return value
-            n = len(source)
-            return value + self._penalty(Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:]))
-
-        return loss
+            loss = self._label_loss(labelled * mask, labels)
+            if adapting:
+                n = len(source)
+                loss = loss + self._penalty(Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:]))
+            yield loss
 
     def _rows(self, X: Matrix, device: torch.device, dtype: torch.dtype) -> Rows:
         return Rows(X, device, None if self.backbone is not None and X.dtype == np.uint8 else dtype)
 
     @torch.no_grad()
     def _hidden(self, X: Rows, rows: np.ndarray) -> Tensor:
-        step = 512 if self.backbone is None else 16
+        step = _BLOCK_ROWS if self.backbone is None else _BLOCK_INPUTS
         return torch.cat([self.network_(X[rows[i : i + step]]) for i in range(0, len(rows), step)])
 
     def _activations(self, X: Matrix) -> Tensor:
@@ -173,8 +227,12 @@ class DeepClassifier(NetworkSettings):
     def _n_outputs(self, data: Domains) -> int:
         return data.n_classes
 
-    def _source_batches(self, data: Domains, rng: np.random.RandomState) -> Iterator[np.ndarray]:
+    def _source_batches(self, data: Domains, rng: np.random.RandomState, adapting: bool) -> Iterator[np.ndarray]:
         return shuffled_batches(np.flatnonzero(data.source), self.batch_size, rng)
+
+    def _target_batches(self, data: Domains, rng: np.random.RandomState) -> Iterator[np.ndarray]:
+        """Positions among the target's rows. It is called anew for each round."""
+        return shuffled_batches(np.arange(data.target.sum()), self.batch_size, rng)
 
     def _labelled_target(self, data: Domains) -> np.ndarray:
         """The target rows that join the label loss."""

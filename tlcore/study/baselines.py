@@ -14,7 +14,7 @@ from tlcore.methods import CLASSIFIERS, estimator_class
 from tlcore.methods.autoencoders.marginal_filter import MarginalFilter
 from tlcore.methods.base import TransferClassifier, decision_scores, log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix
-from tlcore.methods.numerics.scaling import Scaler, detect_kind
+from tlcore.methods.numerics.scaling import Scaler
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import choice, estimator, number
 
@@ -56,7 +56,7 @@ class FilteredLR(LR):
 
     def _fit_scaling(self, data: Domains) -> Domains:
         self.kept_ = MarginalFilter(u=self.u, min_fraction=0).fit(data.X, sample_domain=data.domain).support_
-        self.scaler_ = Scaler(data.X[:, self.kept_], detect_kind(data.X))
+        self.scaler_ = Scaler(data.X[:, self.kept_], self.scaling, whole=data.X)
         return data
 
     def _scale(self, X: Matrix) -> Matrix:

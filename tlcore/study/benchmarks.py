@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from tlcore.data import backbones, features, sift, vision
 from tlcore.data.catalog import IMAGENET_VEHICLES, TINY_VEHICLES
 from tlcore.data.corpus import Corpus
 from tlcore.data.digits import load_shifted_digits
+from tlcore.data.distorted import DISTORTIONS, load_distorted
 from tlcore.data.fetch import identity
 from tlcore.data.images import read_pixels
 from tlcore.data.newsgroups import PAPER_GROUPS, load_newsgroups
 
-FINE_TUNE = "finetune:"
+#: Before a backbone's name, these make the deep methods train all of it, or its top blocks alone.
+FINE_TUNE, FINE_TUNE_TOP = "finetune:", "finetune-top:"
 _FEW = 3
 
 
@@ -71,6 +74,9 @@ BENCHMARKS = {
     ),
     "office-home": _images("Office-Home", "office-home", Cl="clipart", Pr="product", Rw="real_world", Ar="art"),
     "pacs": _images("PACS", "pacs", Ar="art_painting", Ca="cartoon", Ph="photo", Sk="sketch"),
+    "distorted": Benchmark(
+        "Distorted vehicles and digits", ("tiny-imagenet-200",), load_distorted, {name: name for name in DISTORTIONS}
+    ),
     "surf": Benchmark("Office-Caltech SURF", ("office-caltech-surf",), vision.load_surf, _OFFICE_CALTECH, "SURF"),
     "digits": Benchmark(
         "Shifted digits", (), load_shifted_digits, {d: d for d in ("plain", "slanted", "blurred", "inked")}, "pixels"
@@ -89,10 +95,22 @@ def task_domains(task: str) -> list[str]:
     return task.replace("->", "+").split("+")
 
 
+def frozen(backbone: str) -> str:
+    """The backbone's name, without any prefix that asks for fine-tuning."""
+    return backbone.removeprefix(FINE_TUNE).removeprefix(FINE_TUNE_TOP)
+
+
+def trained_part(backbone: str) -> Any:
+    """The module that a deep method fine-tunes, or None if the backbone is frozen."""
+    if backbone.startswith(FINE_TUNE_TOP):
+        return backbones.load_top_blocks(frozen(backbone))
+    return backbones.load_backbone(frozen(backbone)) if backbone.startswith(FINE_TUNE) else None
+
+
 def data_identity(data: str, backbone: str) -> list[str]:
     """What a run's input depends on: the files' contents, and the recipe or the weights."""
     bench = benchmark(data)
-    recipe = bench.recipe or f"{backbones.revision(backbone.removeprefix(FINE_TUNE))}, {features.PREPROCESSING}"
+    recipe = bench.recipe or f"{backbones.revision(frozen(backbone))}, {features.PREPROCESSING}"
     return [*map(identity, bench.datasets), recipe]
 
 
@@ -113,6 +131,8 @@ def load(data: str, backbone: str, domains: Collection[str], device: str = "cpu"
     if backbone.startswith(FINE_TUNE):
         size = backbones.load_backbone(backbone.removeprefix(FINE_TUNE)).size
         X = np.stack([read_pixels(path, size) for path in X])
+    elif backbone.startswith(FINE_TUNE_TOP):
+        X = features.extract_features(X, backbones.LOWER_PART + frozen(backbone), device)
     elif few:
         X = np.stack(list(features.compute_features(X, backbone, device)))
     elif backbone:

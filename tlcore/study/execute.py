@@ -13,11 +13,10 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from tlcore.data.backbones import load_backbone
 from tlcore.data.corpus import Corpus
 from tlcore.methods.base import Scoring
 from tlcore.study.baselines import method_class
-from tlcore.study.benchmarks import FINE_TUNE, benchmark
+from tlcore.study.benchmarks import benchmark, trained_part
 from tlcore.study.grid import Run
 from tlcore.study.measures import measure
 from tlcore.study.probes import PROBES
@@ -82,8 +81,8 @@ def _scores(run: Run, corpus: Corpus, device: str) -> tuple[dict[str, Any], floa
     model = method_class(run.method)(**run.params, random_state=run.seed)
     if hasattr(model, "device"):
         model.set_params(device=device)
-    if run.backbone.startswith(FINE_TUNE):
-        model.set_params(backbone=load_backbone(run.backbone.removeprefix(FINE_TUNE)))
+    if (part := trained_part(run.backbone)) is not None:
+        model.set_params(backbone=part)
     # The thread's own time is not inflated by whatever else the machine runs.
     clock = time.thread_time if device == "cpu" else time.perf_counter
     with _one_thread(hasattr(model, "device")):

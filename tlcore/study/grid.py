@@ -10,7 +10,7 @@ from typing import Any
 from tlcore.data.cache import fingerprint
 from tlcore.methods.settings import check_settings
 from tlcore.study.baselines import method_class
-from tlcore.study.benchmarks import FINE_TUNE, benchmark, task_domains
+from tlcore.study.benchmarks import FINE_TUNE, benchmark, frozen, task_domains
 from tlcore.study.probes import PROBES
 from tlcore.study.protocols import parse_protocol
 
@@ -83,7 +83,7 @@ def grid(
         _resolved(which, json.dumps(setting))
         random = parse_protocol(how, bench)[0].uses_seed or (which not in PROBES and method_class(which).stochastic)
         deep = which not in PROBES and hasattr(method_class(which), "backbone")
-        network = "" if bench.recipe else backbone if deep else backbone.removeprefix(FINE_TUNE)
+        network = "" if bench.recipe else backbone if deep else frozen(backbone)
         runs += [
             Run(name, how, task, which, seed, dict(setting), network)
             for task in _tasks(name, tasks)

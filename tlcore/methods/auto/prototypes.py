@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from scipy.special import softmax
 
 from tlcore.methods.numerics.domains import Domains, indicator
-from tlcore.methods.numerics.linalg import class_means, nearest
+from tlcore.methods.numerics.linalg import class_means, neighbours
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.shallow.spl import surest
 
@@ -21,7 +21,7 @@ _LINEAR_SHARE = 0.3  # of the source classifier's logits
 
 def neighbour_means(Z: np.ndarray) -> sp.csr_array:
     """The matrix that averages over each row and its neighbours, in either direction."""
-    index = nearest(Z, Z, _NEIGHBOURS + 1)[0]
+    index = neighbours(Z, Z, _NEIGHBOURS + 1)[1]
     W = sp.csr_array((np.ones(index.size), index.ravel(), np.arange(len(Z) + 1) * index.shape[1]), (len(Z),) * 2)
     return sp.csr_array(sp.diags_array(1 / (W + W.T).sum(axis=1)) @ (W + W.T))
 
@@ -80,7 +80,7 @@ class Prototypes:
         """Half a row's own similarity to the prototypes, and half its fitted neighbours'."""
         X = X - self.shift
         Z = self.embed(X)
-        around = self.smoothed[nearest(Z, self.rows, _NEIGHBOURS + 1)[0]].mean(axis=1)
+        around = self.smoothed[neighbours(Z, self.rows, _NEIGHBOURS + 1)[1]].mean(axis=1)
         return self._combine(X, (Z @ self.prototypes.T + around) / 2)
 
     def coherence(self, graph: sp.csr_array) -> float:

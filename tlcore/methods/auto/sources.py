@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tlcore.methods.numerics.domains import Domains
-from tlcore.methods.numerics.linalg import class_means, nearest
+from tlcore.methods.numerics.linalg import class_means, neighbours
 from tlcore.methods.numerics.scaling import unit_rows
 
 _LIGHTEST_ROW = 1 / 6
@@ -42,7 +42,7 @@ def shifted(data: Domains, rng: np.random.RandomState) -> bool:
         return True
     size = min(len(source), len(target), 1000)
     rows = np.vstack([side[rng.permutation(len(side))[:size]] for side in (source, target)])
-    pairs, index = nearest(rows, rows, 2)[0], np.arange(2 * size)
+    pairs, index = neighbours(rows, rows, 2)[1], np.arange(2 * size)
     other = np.where(pairs[:, 0] == index, pairs[:, 1], pairs[:, 0])
     # With no shift, a row's neighbour is of its own domain half the time. This is three deviations more.
     return bool(np.mean(other // size == index // size) > 0.5 + 1.25 / np.sqrt(size))
@@ -62,8 +62,8 @@ def nearness_weights(data: Domains, rng: np.random.RandomState) -> np.ndarray:
     if len(data.sources) > 1:
         source, target = (unit_rows(X - X.mean(axis=0)) for X in (data.X[data.source], data.X[data.target]))
         origin = np.searchsorted(data.sources, data.domain[data.source])
-        neighbours = nearest(target[rng.permutation(len(target))[:1000]], source, 5)[0]
-        rates = (np.bincount(origin[neighbours].ravel(), minlength=len(data.sources)) + 1) / np.bincount(origin)
+        nearest = neighbours(target[rng.permutation(len(target))[:1000]], source, 5)[1]
+        rates = (np.bincount(origin[nearest].ravel(), minlength=len(data.sources)) + 1) / np.bincount(origin)
         rows = np.maximum(rates / rates.max(), _LIGHTEST_ROW)[origin]
         weights[data.source] = rows / rows.mean()
     return weights

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from tlcore.methods.autoencoders.interpolation import Grid
+from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains
-from tlcore.methods.numerics.scaling import dense
 from tlcore.methods.numerics.tensors import Rows
 
 # The exact reconstruction is computed in blocks of about this many cells, which stay in the processor's cache.

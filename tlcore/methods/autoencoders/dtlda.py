@@ -4,8 +4,9 @@ from dataclasses import fields
 
 from tlcore.methods.autoencoders.marginal_filter import FilterSettings, MarginalFilter
 from tlcore.methods.autoencoders.tlda import TLDA
+from tlcore.methods.numerics.columns import clipped, profile_columns
 from tlcore.methods.numerics.domains import Domains, Matrix
-from tlcore.methods.numerics.scaling import Scaler, detect_kind
+from tlcore.methods.numerics.scaling import Scaler, holds_counts
 from tlcore.methods.settings import estimator
 
 
@@ -30,14 +31,21 @@ class DTLDA(FilterSettings, TLDA):
 
     def _fit_scaling(self, data: Domains) -> Domains:
         settings = {field.name: getattr(self, field.name) for field in fields(FilterSettings)}
-        self.filter_ = MarginalFilter(**settings).fit(data.X, sample_domain=data.domain)
-        kind = detect_kind(data.X) if self.scaling == "auto" else self.scaling
+        whole = data.X
+        self.filter_ = MarginalFilter(**settings).fit(self._tamed(whole), sample_domain=data.domain)
         if not self.filter_.rows_.all():
             data = data.take(self.filter_.rows_)
             if len(set(data.y[data.labelled])) < data.n_classes:
                 raise ValueError("The filter removed every labelled row of a class: raise u or min_fraction.")
-        self.scaler_ = Scaler(data.X[:, self.filter_.support_], kind, positive=True)
+        self.scaler_ = Scaler(data.X[:, self.filter_.support_], self.scaling, positive=True, whole=whole)
         return data
+
+    def _tamed(self, X: Matrix) -> Matrix:
+        """What the filter sees. One wild measurement would sway every share, so such cells are pulled in."""
+        if self.scaling in {"counts", "none"} or holds_counts(X):
+            return X
+        profile = profile_columns(X)
+        return clipped(X.copy(), profile.lower, profile.upper)
 
     def _scale(self, X: Matrix) -> Matrix:
         return self.scaler_(X[:, self.filter_.support_])

@@ -10,9 +10,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tlcore.methods.base import check_matrix
+from tlcore.methods.numerics.columns import column_range
 from tlcore.methods.numerics.domains import Matrix, check_domains
-from tlcore.methods.numerics.scaling import column_range
 from tlcore.methods.settings import check_settings, choice, estimator, number
+
+# A difference of shares under this many standard errors may be chance.
+_STANDARD_ERRORS = 3
 
 
 @estimator
@@ -27,6 +30,16 @@ class FilterSettings:
 
 def _shares(totals: np.ndarray) -> np.ndarray:
     return totals / (totals.sum() or 1)
+
+
+def _share_variance(X: Matrix, shares: np.ndarray, total: float) -> np.ndarray:
+    """The sampling variance of each feature's share of one domain's `total`, to first order."""
+    X = X.astype(float)
+    row_totals = X.sum(axis=1)
+    row_totals -= row_totals.mean()
+    own = (X * X).sum(axis=0) - X.sum(axis=0) ** 2 / X.shape[0]
+    scatter = own - 2 * shares * (row_totals @ X) + shares**2 * (row_totals @ row_totals)
+    return np.maximum(scatter, 0) / (total or 1) ** 2
 
 
 def _gap_to_nearest(values: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -49,8 +62,9 @@ class MarginalFilter(FilterSettings, SelectorMixin, BaseEstimator):
     u : float
         The largest difference of shares.
     min_fraction : float
-        Keep at least this fraction of the occupied features, the closest first. u is absolute, so
-        alone it empties small feature sets. 0 gives the paper's rule, short of keeping nothing.
+        u is absolute, so alone it empties small feature sets. Where it would keep less than this fraction of the
+        occupied features, the closest that many stay, and so does any whose difference is under three standard
+        errors. 0 gives the paper's rule, short of keeping nothing.
     reading : {"feature", "all-pairs", "instance"}
         Compare a feature with itself; with every target feature (the text of Eq. 13); or compare
         rows' shares and keep rows, in `rows_` (Eq. 12 as printed).
@@ -90,6 +104,10 @@ class MarginalFilter(FilterSettings, SelectorMixin, BaseEstimator):
         occupied = high > shift
         rank = self._other_distance(X, sides, p, q) if self.distance != "absolute" else gap
         self.support_[occupied] = self._closest(gap[occupied], rank[occupied])
+        if np.count_nonzero(gap[occupied] <= self.u) < self.min_fraction * occupied.sum():
+            # u is too small for these features. Ranking alone would drop some even from two samples of one domain.
+            variance = _share_variance(X[~target], p, totals[0].sum()) + _share_variance(X[target], q, totals[1].sum())
+            self.support_ |= gap < _STANDARD_ERRORS * np.sqrt(variance)
         return self
 
     def _other_distance(self, X: Matrix, sides: np.ndarray, p: np.ndarray, q: np.ndarray) -> np.ndarray:

@@ -9,9 +9,9 @@ from sklearn.utils.extmath import row_norms
 
 from tlcore.methods.base import decision_scores
 from tlcore.methods.embedding import EmbeddingClassifier
+from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import check_square, products, ridge
-from tlcore.methods.numerics.scaling import dense
 from tlcore.methods.settings import estimator, number
 
 _RIDGE = 1e-5
@@ -73,7 +73,10 @@ class MSDA(EmbeddingClassifier):
     def _scale(self, X: Matrix) -> Matrix:
         X = self.scaler_(X)
         if self.scaler_.kind == "counts":
-            return (X != 0).astype(X.dtype)
+            # Many counts are reduced to presence. The fewer they are, the more of their size they keep.
+            X.eliminate_zeros()
+            X.data **= 1 - self.scaler_.row_power
+            return X
         # Dense unit rows have tiny entries, on which tanh would be linear.
         return X if self.scaler_.sparse or self.scaling == "none" else X * X.shape[1] ** 0.5
 

@@ -1,5 +1,6 @@
 """The deep hashing network (Venkateswara, Eusebio, Chakraborty and Panchanathan, 2017)."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,13 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tlcore.methods.deep.batches import batches_of_each_class
 from tlcore.methods.deep.losses import gaussian_mmd
 from tlcore.methods.numerics.domains import Domains
 from tlcore.methods.numerics.tensors import Rows
 from tlcore.methods.settings import estimator, number
 from tlcore.methods.trainer import Batch, DeepClassifier
 
+# Both are as in the authors' code. Pairs of one class are rare, so they weigh more.
 _SAME_CLASS_WEIGHT = 10.0
+# A fitted model keeps at most this many codes of a class, with which it compares new rows.
 _CODES_A_CLASS = 200
 
 
@@ -64,13 +68,9 @@ class DHN(DeepClassifier):
     def _n_outputs(self, data: Domains) -> int:
         return self.n_bits
 
-    def _source_batches(self, data: Domains, rng: np.random.RandomState) -> Iterator[np.ndarray]:
+    def _source_batches(self, data: Domains, rng: np.random.RandomState, adapting: bool) -> Iterator[np.ndarray]:
         rows = np.flatnonzero(data.source)
-        rows = rows[np.argsort(data.y[rows], kind="stable")]
-        _, starts, sizes = np.unique(data.y[rows], return_index=True, return_counts=True)
-        shape = (max(2, self.batch_size // len(sizes)), len(sizes))
-        while True:
-            yield rows[starts + rng.randint(sizes, size=shape)].ravel()
+        return batches_of_each_class(rows, data.y[rows], self.batch_size, rng, equal=True)
 
     def _codes(self, hidden: Tensor) -> Tensor:
         return functional.layer_norm(self.network_.output(hidden), (self.n_bits,)).tanh()
@@ -90,8 +90,12 @@ class DHN(DeepClassifier):
 
     @torch.no_grad()
     def _finish(self, data: Domains, X: Rows) -> None:
-        by_class = [np.flatnonzero(data.y == label) for label in range(data.n_classes)]
-        rows = np.concatenate([rows[:: -(-len(rows) // _CODES_A_CLASS)] for rows in by_class])
+        evenly_spaced = []
+        for label in range(data.n_classes):
+            members = np.flatnonzero(data.y == label)
+            stride = math.ceil(len(members) / _CODES_A_CLASS)
+            evenly_spaced.append(members[::stride])
+        rows = np.concatenate(evenly_spaced)
         self.codes_, self.labels_ = self._codes(self._hidden(X, rows)).cpu().numpy(), data.y[rows]
 
     def _logits(self, hidden: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """A network adapted by joint probability distribution adaptation: Step 1 of MultiDTNN's Table 1."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tlcore.methods.deep.batches import batches_of_each_class
 from tlcore.methods.deep.losses import conditional_mmd, linear_mmd
 from tlcore.methods.numerics.domains import Domains
 from tlcore.methods.numerics.tensors import Rows
@@ -30,7 +32,8 @@ class JPDA(JPDASettings, DeepClassifier):
     .. math:: \mathrm{CE} + \lambda\Big(\|\bar\varphi_s - \bar\varphi_t\|^2
         + \sum_c \|\bar\varphi_s^c - \bar\varphi_t^c\|^2\Big)
 
-    The activations φ are given unit length, so that shrinking them cannot lower the penalty.
+    The activations φ are given unit length, so that shrinking them cannot lower the penalty. During
+    adaptation, each batch holds every class: by its labels in the source, and by its pseudo-labels in the target.
 
     Parameters
     ----------
@@ -54,6 +57,16 @@ class JPDA(JPDASettings, DeepClassifier):
     >>> model.predict(X[2:]).tolist()
     [0, 1]
     """
+
+    def _source_batches(self, data: Domains, rng: np.random.RandomState, adapting: bool) -> Iterator[np.ndarray]:
+        if not adapting:
+            return super()._source_batches(data, rng, adapting)
+        rows = np.flatnonzero(data.source)
+        return batches_of_each_class(rows, data.y[rows], self.batch_size, rng)
+
+    def _target_batches(self, data: Domains, rng: np.random.RandomState) -> Iterator[np.ndarray]:
+        guesses = self.history_[-1]["labels"]
+        return batches_of_each_class(np.arange(len(guesses)), guesses, self.batch_size, rng)
 
     @torch.no_grad()
     def _refresh(self, data: Domains, X: Rows, entry: dict[str, Any]) -> bool:

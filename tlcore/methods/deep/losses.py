@@ -4,6 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+# The kernels' widths stay above this when all rows coincide.
+_LEAST_DISTANCE = 1e-12
+# A kernel's exponent stays above this, which keeps far pairs out of the slow subnormal range.
+_LOWEST_EXPONENT = -50
+
 
 def linear_mmd(source: Tensor, target: Tensor) -> Tensor:
     """The squared distance between the two means."""
@@ -13,18 +18,21 @@ def linear_mmd(source: Tensor, target: Tensor) -> Tensor:
 def gaussian_mmd(source: Tensor, target: Tensor, n_kernels: int = 5, ratio: float = 2.0) -> Tensor:
     """Squared MMD, summed over Gaussian kernels whose widths step by `ratio` around the mean squared distance."""
     rows = torch.cat([source, target])
-    gram = rows @ rows.T
-    squares = gram.diagonal()
-    distances = torch.add(squares[:, None] + squares, gram, alpha=-2)
-    signs = torch.cat([rows.new_full((len(source),), 1 / len(source)), rows.new_full((len(target),), -1 / len(target))])
     with torch.no_grad():
-        typical = (distances.sum() / (len(rows) * (len(rows) - 1))).clamp_min(1e-12)
-        rates = -(ratio ** (torch.arange(n_kernels).to(rows) - (n_kernels - 1) / 2)) / typical
-        # The floor keeps far pairs out of the slow subnormal range.
-        kernels = torch.outer(rates, distances.flatten()).clamp_(-50, 0).exp_()
-        value, slope = (torch.stack([torch.ones_like(rates), rates]) @ kernels).view(2, *gram.shape)
-    # Equal to the summed kernel in value and slope, but autograd carries one matrix, not one a kernel.
-    return signs @ torch.addcmul(value, slope, distances - distances.detach()) @ signs
+        # MMD² = sᵀKs, where s takes the source's mean less the target's.
+        signs = torch.cat([rows.new_full((len(side),), sign / len(side)) for side, sign in ((source, 1), (target, -1))])
+        squared_lengths = rows.square().sum(dim=1)
+        distances = torch.addmm(squared_lengths[:, None] + squared_lengths, rows, rows.T, alpha=-2)
+        typical = (distances.sum() / (len(rows) * (len(rows) - 1))).clamp_min(_LEAST_DISTANCE)
+        powers = torch.arange(n_kernels).to(rows) - (n_kernels - 1) / 2
+        rates = -(ratio**powers) / typical
+        kernels = torch.outer(rates, distances.flatten()).clamp_(_LOWEST_EXPONENT, 0).exp_()
+        value = (kernels.view(-1, len(rows)) @ signs).view(n_kernels, -1).sum(dim=0) @ signs
+        # The gradient, by hand: autograd would carry a matrix of all pairs through every line above.
+        slopes = (rates @ kernels).view_as(distances).mul_(signs)
+        gradient = 4 * signs[:, None] * (slopes.sum(dim=1, keepdim=True) * rows - slopes @ rows)
+    # The second term is zero, but has that gradient.
+    return value + (gradient * (rows - rows.detach())).sum()
 
 
 def coral(source: Tensor, target: Tensor) -> Tensor:
@@ -32,15 +40,18 @@ def coral(source: Tensor, target: Tensor) -> Tensor:
     if min(len(source), len(target)) < 2:
         return source.new_zeros(())
     a, b = source - source.mean(dim=0), target - target.mean(dim=0)
-    return torch.addmm(a.T @ a, b.T, b, beta=1 / (len(a) - 1), alpha=-1 / (len(b) - 1)).square().mean() / 4
+    covariance_gap = torch.addmm(a.T @ a, b.T, b, beta=1 / (len(a) - 1), alpha=-1 / (len(b) - 1))
+    return covariance_gap.square().mean() / 4
 
 
 def conditional_mmd(source: Tensor, target: Tensor, labels: Tensor, guesses: Tensor, n_classes: int) -> Tensor:
     """The sum of squared distances between class means, over the classes that both batches hold."""
-    a, b = (functional.one_hot(y, n_classes).to(source).T for y in (labels, guesses))
-    in_a, in_b = a.sum(dim=1, keepdim=True), b.sum(dim=1, keepdim=True)
-    shared = (in_a * in_b).sign()
-    return ((a * (shared / in_a.clamp_min(1))) @ source - (b * (shared / in_b.clamp_min(1))) @ target).square().sum()
+    in_source, in_target = (functional.one_hot(y, n_classes).to(source).T for y in (labels, guesses))
+    source_sizes, target_sizes = in_source.sum(dim=1, keepdim=True), in_target.sum(dim=1, keepdim=True)
+    in_both = (source_sizes * target_sizes).sign()
+    source_means = (in_source / source_sizes.clamp_min(1)) @ source
+    target_means = (in_target / target_sizes.clamp_min(1)) @ target
+    return (in_both * (source_means - target_means)).square().sum()
 
 
 def confusion(logits: Tensor) -> Tensor:

@@ -1,19 +1,22 @@
 """Linear algebra that the shallow methods share."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils.extmath import randomized_svd, row_norms, safe_sparse_dot
+from sklearn.metrics.pairwise import pairwise_distances_chunked, rbf_kernel
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 
+from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
-from tlcore.methods.numerics.scaling import WIDE, dense, unit_rows
+from tlcore.methods.numerics.scaling import unit_rows, wideness
 
 #: The largest square matrix that any method allocates: 3.2 GB in double precision.
 MAX_SQUARE = 20_000
-_BLOCK_ENTRIES = 2**22
+#: Scores of about unit size are multiplied by this before the softmax. It makes the probabilities of methods that have
+#: none of their own look decided, and changes no label.
+NOMINAL_SHARPNESS = 10
+_BLOCK_MEGABYTES = 32
 
 
 def check_square(size: int, what: str, instead: str) -> None:
@@ -64,34 +67,21 @@ def joint_mmd_factor(data: Domains, labels: np.ndarray, marginal_weight: float =
     return G / np.sqrt(np.linalg.norm(G.T @ G) or 1)
 
 
-def _closeness(queries: Matrix, points: Matrix) -> Iterator[np.ndarray]:
-    """Blocks of −‖q − p‖² / 2."""
-    step, offset = max(64, _BLOCK_ENTRIES // points.shape[0]), row_norms(points, squared=True) / 2
-    for start in range(0, queries.shape[0], step):
-        block = products(queries[start : start + step], points)
-        block -= offset
-        block -= row_norms(queries[start : start + step], squared=True)[:, None] / 2
-        yield block
-
-
-def nearest(queries: Matrix, points: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `k` nearest `points` of each query, unordered, and 1 − ‖q − p‖² / 2: the cosine, for unit rows."""
-    k = min(k, points.shape[0])
-    indices, values = [], []
-    for block in _closeness(queries, points):
-        indices.append(block.argmax(axis=1)[:, None] if k == 1 else np.argpartition(block, -k)[:, -k:].copy())
-        values.append(1 + np.take_along_axis(block, indices[-1], axis=1))
-    return np.vstack(indices), np.vstack(values)
+def neighbours(queries: Matrix, points: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances to the `k` nearest `points` of each query, and their positions. There may be fewer points."""
+    return NearestNeighbors(n_neighbors=min(k, points.shape[0])).fit(points).kneighbors(queries)
 
 
 def neighbour_graph(X: Matrix, k: int) -> sp.csr_array:
     """D^(−1/2) W D^(−1/2) of the symmetric k-nearest-neighbour graph with cosine weights."""
-    index, similarity = nearest(X, X, k + 1)
-    rows = np.repeat(np.arange(len(index)), index.shape[1])
-    weights = np.maximum(similarity.ravel(), 0) * (rows != index.ravel())
-    W = sp.csr_array((weights, (rows, index.ravel())), shape=(len(index),) * 2)
+    distances, index = neighbours(X, X, k + 1)
+    cosines = 1 - distances.ravel().astype(X.dtype) ** 2 / 2  # for rows of unit length
+    rows, columns = np.repeat(np.arange(len(index)), index.shape[1]), index.ravel()
+    weights = np.maximum(cosines, 0) * (rows != columns)
+    W = sp.csr_array((weights, (rows, columns)), shape=(len(index), len(index)))
     W = W.maximum(W.T)
-    scale = sp.diags_array(1 / np.sqrt(np.maximum(W.sum(axis=1), 1e-12)))
+    degrees = np.maximum(W.sum(axis=1), 1e-12)  # a row with no similar neighbour has none
+    scale = sp.diags_array(1 / np.sqrt(degrees))
     return sp.csr_array(scale @ W @ scale)
 
 
@@ -116,22 +106,30 @@ def nearest_label_scores(Z: np.ndarray, points: np.ndarray, labels: np.ndarray, 
     """Scores whose best class is the nearest point's, and whose margins reflect the other classes' distance."""
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(n_classes))
-    return 20 * np.vstack([np.maximum.reduceat(b, starts, axis=1) for b in _closeness(Z, points[order])])
+
+    def nearest_of_each_class(block: np.ndarray, start: int) -> np.ndarray:
+        return np.minimum.reduceat(block, starts, axis=1)
+
+    blocks = pairwise_distances_chunked(
+        Z, points[order], reduce_func=nearest_of_each_class, working_memory=_BLOCK_MEGABYTES, squared=True
+    )
+    return -NOMINAL_SHARPNESS * np.vstack(list(blocks))
 
 
 class Projection:
     """Maps scaled rows, sparse or dense, to unit rows in their `width` leading singular directions.
 
-    A narrow table first gains a constant column, so that a row's length survives as its angle.
+    A narrow table also gains a constant column, so that a row's length survives as its angle. The constant fades
+    as the table widens, just as the scaling's regard for length does.
     """
 
     def __init__(self, X: Matrix, width: int) -> None:
-        self.lifted = X.shape[1] < WIDE
+        self.constant = 1 - wideness(X.shape[1])
         self.basis = None
-        if X.shape[1] > width and not self.lifted:
+        if X.shape[1] > width and self.constant < 1:
             width = min(width, X.shape[0])
             self.basis = randomized_svd(X, width, n_iter=3, transpose=False, random_state=0)[2].T.copy()
 
     def __call__(self, X: Matrix) -> np.ndarray:
-        X = with_constant(X) if self.lifted else X
-        return unit_rows(np.asarray(dense(X) if self.basis is None else X @ self.basis, dtype=float))
+        Z = np.asarray(dense(X) if self.basis is None else X @ self.basis, dtype=float)
+        return unit_rows(np.column_stack([Z, np.full(len(Z), self.constant)]) if self.constant else Z)

@@ -1,84 +1,130 @@
-"""Bring counts, embeddings and tables to rows of about unit length."""
+"""Bring counts, embeddings and tables to rows of about unit length.
+
+A narrow table and a wide embedding need opposite treatments. The table's columns have their own units, and the length
+of a row says much. The embedding's columns share a unit, and a row's length says little. So the automatic scaling
+moves gradually from one treatment to the other as the columns grow in number, and never switches.
+"""
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
-from sklearn.utils.sparsefuncs import mean_variance_axis
+from sklearn.utils.extmath import row_norms
 
+from tlcore.methods.numerics.columns import clipped, column_range, dense, profile_columns
 from tlcore.methods.numerics.domains import Matrix
 
 KINDS = ("auto", "counts", "rows", "columns", "none")
-#: With fewer columns than this, the input is taken for a table.
-WIDE = 32
-_VOCABULARY = 1000
 
-
-def dense(X: Matrix) -> np.ndarray:
-    return X.toarray() if sp.issparse(X) else X
+# Up to the first number of columns the input is treated wholly as a table, and from the second as an embedding.
+_NARROW, _WIDE = 32, 256
+# Within this factor of the median spread, a column is taken to share the others' unit. From its square on, it is
+# taken to have a unit of its own.
+_SAME_UNIT = 3.0
+# "Nearly all" is this share, so that stray cells cannot change what the input is taken for.
+_NEARLY_ALL = 0.99
+# Beside a measurement, the other cells are taken for one-hot categories if this share of them are ones.
+_MOSTLY_ONES = 0.9
 
 
 def mostly_zero(X: Matrix) -> bool:
-    """Whether sparse storage is the smaller. The values decide, so both containers give one result."""
+    """Whether under a third of the cells are filled. The values decide, so both containers give one result."""
     filled = np.count_nonzero(X.data if sp.issparse(X) else X)
     return bool(3 * filled < X.shape[0] * X.shape[1])
+
+
+def holds_counts(X: Matrix) -> bool:
+    """Whether X is mostly zeros and otherwise positive whole numbers, but not measurements beside one-hot columns."""
+    if not mostly_zero(X):
+        return False
+    X = sp.csr_array(X)
+    values, columns = X.data[X.data != 0], X.indices[X.data != 0]
+    if not len(values) or values.min() < 0 or np.mean(values == np.round(values)) < _NEARLY_ALL:
+        return False
+    measured = (np.bincount(columns) >= _NEARLY_ALL * X.shape[0])[columns]
+    return not measured.any() or np.sum(values[~measured] == 1) < _MOSTLY_ONES * np.sum(~measured)
+
+
+def wideness(n_columns: int) -> float:
+    """0 for a narrow table and 1 for an embedding. In between, it rises evenly with the columns' logarithm."""
+    return float(np.clip(np.log(n_columns / _NARROW) / np.log(_WIDE / _NARROW), 0, 1))
 
 
 def unit_rows(X: Matrix) -> Matrix:
     return normalize(X) if X.shape[0] else X
 
 
-def column_range(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    return dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
+def even_rows(X: Matrix, power: float) -> Matrix:
+    """Divide each row by this power of its length: 1 gives unit rows, and 0 changes nothing. X is overwritten."""
+    if power == 1:
+        return normalize(X, copy=False)
+    if power > 0:
+        lengths = row_norms(X)
+        divisors = np.where(lengths > 0, lengths, 1) ** power
+        if sp.issparse(X):
+            X.data /= np.repeat(divisors, np.diff(X.indptr))
+        else:
+            X /= divisors[:, None]
+    return X
 
 
-def _deviations(X: Matrix) -> np.ndarray:
-    return np.sqrt(mean_variance_axis(X, axis=0)[1] if sp.issparse(X) else X.var(axis=0))
-
-
-def detect_kind(X: Matrix) -> str:
-    """``counts`` for sparse whole numbers, ``rows`` for many columns on one scale, else ``columns``."""
-    if X.shape[1] < WIDE:
-        return "columns"
-    if mostly_zero(X):
-        values = X.data if sp.issparse(X) else X[X != 0]
-        # Among a few hundred columns, one that is never zero is a measurement beside one-hot ones.
-        measured = X.shape[1] < _VOCABULARY and column_range(X)[0].max() > 0
-        if not measured and np.all((values >= 0) & (values == np.round(values))):
-            return "counts"
-    spread = _deviations(X)
-    spread = spread[spread > 0]
-    return "rows" if spread.size and spread.max() <= 20 * np.median(spread) else "columns"
+def _common_unit_sizes(spread: np.ndarray) -> np.ndarray:
+    """Each column's size beside the median one, where it shares their unit, and 1 where it has a unit of its own."""
+    log_size, limit = np.log(spread / np.median(spread)), np.log(_SAME_UNIT)
+    kept = np.minimum(abs(log_size), np.maximum(2 * limit - abs(log_size), 0))
+    return np.exp(np.sign(log_size) * kept)
 
 
 class Scaler:
     """A fixed map from raw rows to scaled ones, learnt from the rows of all domains.
 
-    ``counts`` become sublinear tf-idf with unit rows; ``rows`` are centred, then given unit length;
-    ``columns`` are standardised, then divided by √d. Constant columns are dropped, and mostly-zero
-    data stays sparse. With `positive`, dense columns start at zero and end below one.
+    ``counts`` become sublinear tf-idf with unit rows; ``rows`` are centred, then given unit length; ``columns`` are
+    standardised, then divided by √d. ``auto`` takes counts for counts, and otherwise blends the other two by the
+    number of columns. Wild cells are pulled in, constant columns are dropped, and mostly-zero data stays sparse.
+
+    With `positive`, dense columns start at zero and end below one. If X is a selection of columns, `whole` is the
+    matrix that they come from, by which ``auto`` then decides.
     """
 
-    def __init__(self, X: Matrix, kind: str = "auto", *, positive: bool = False) -> None:
-        self.kind = detect_kind(X) if kind == "auto" else kind
-        self.sparse = mostly_zero(X) or self.kind == "counts"
+    def __init__(self, X: Matrix, kind: str = "auto", *, positive: bool = False, whole: Matrix = None) -> None:
+        whole = X if whole is None else whole
+        self.kind = "counts" if kind == "auto" and holds_counts(whole) else kind
+        #: Each row is divided by this power of its length.
+        self.row_power = wideness(whole.shape[1]) if kind == "auto" else float(kind in {"counts", "rows"})
+        self.sparse = self.kind == "counts" or mostly_zero(X)
         low, high = column_range(X)
         varies = high > low
         self.columns = np.flatnonzero(varies) if varies.any() and not varies.all() and kind != "none" else None
         X = self._select(X)
-        if self.columns is not None:
-            low, high = low[self.columns], high[self.columns]
-        self.offset = None
+        self.offset: np.ndarray | None = None
+        self.bounds: tuple[np.ndarray, np.ndarray] | None = None  # of a cell less its offset
         self.weight = np.ones(X.shape[1])
         if self.kind == "counts":
-            posts = np.bincount(X.indices, X.data != 0, X.shape[1])
-            self.weight = 1 + np.log((1 + X.shape[0]) / (1 + posts))
-        elif self.kind != "none" and not self.sparse:
-            self.offset = low if positive else X.mean(axis=0, dtype=float)
-        elif self.kind == "columns":  # a column that is never zero can be shifted at no cost in storage
-            self.offset = np.where((low > 0) | (high < 0), low if positive else X.mean(axis=0), 0)
-        if self.kind == "columns":
-            spread = high - low if positive else _deviations(X)
-            self.weight = 1 / (np.where(spread > 0, spread, 1) * np.sqrt(X.shape[1]))
+            self._fit_counts(X)
+        elif self.kind != "none":
+            self._fit_measurements(X, positive)
+
+    def _fit_counts(self, X: Matrix) -> None:
+        rows_with_word = np.bincount(X.indices, X.data != 0, X.shape[1])
+        self.weight = 1 + np.log((1 + X.shape[0]) / (1 + rows_with_word))
+        if self.row_power < 1:  # the rows keep some of their length, so make the usual length one
+            lengths = row_norms(self._weighted(X))
+            self.weight /= np.median(lengths[lengths > 0])
+
+    def _fit_measurements(self, X: Matrix, positive: bool) -> None:
+        median, lower, upper, spread = profile_columns(X)
+        if positive:
+            low, high = np.clip(column_range(X), lower, upper)
+            centre, spread = low, high - low
+        elif self.sparse:
+            centre = median
+        else:
+            centre = clipped(X.copy(), lower, upper).mean(axis=0, dtype=float)
+        # Only a column that is mostly filled can be shifted at little cost in storage.
+        offset = np.where(median != 0, centre, 0) if self.sparse else centre
+        self.offset, self.bounds = offset, (lower - offset, upper - offset)
+        if self.kind != "rows":
+            spread = np.where(spread > 0, spread, 1)
+            self.weight = _common_unit_sizes(spread) ** self.row_power / (spread * np.sqrt(X.shape[1]))
 
     def _select(self, X: Matrix) -> Matrix:
         if self.sparse or sp.issparse(X):
@@ -86,18 +132,24 @@ class Scaler:
         X = X if self.columns is None else X[:, self.columns]
         return X if self.sparse else dense(X)
 
-    def __call__(self, X: Matrix) -> Matrix:
-        X = self._select(X)
-        if self.sparse:
-            X = X.copy()
-            if self.offset is not None:
-                X -= sp.csr_array(np.ones((X.shape[0], 1), X.dtype)) @ sp.csr_array(self.offset[None], dtype=X.dtype)
-            X.sum_duplicates()
-            X.indices, X.indptr = sp.safely_cast_index_arrays(X)  # liblinear takes 32-bit indices only
-            if self.kind == "counts":
-                X.data = np.where(X.data > 1, 1 + np.log(np.maximum(X.data, 1)), X.data)
-            X.data *= self.weight[X.indices]
-        else:
+    def _weighted(self, X: Matrix) -> Matrix:
+        """A copy of the selected columns: shifted, tamed and weighted."""
+        if not self.sparse:
             X = np.subtract(X, 0 if self.offset is None else self.offset.astype(X.dtype), order="C")
+            X = X if self.bounds is None else clipped(X, *self.bounds)
             X *= self.weight.astype(X.dtype)
-        return normalize(X, copy=False) if self.kind in {"counts", "rows"} else X
+            return X
+        X = X.copy()
+        if self.offset is not None:
+            ones = sp.csr_array(np.ones((X.shape[0], 1), X.dtype))
+            X -= ones @ sp.csr_array(self.offset[None], dtype=X.dtype)
+        X.sum_duplicates()
+        X.indices, X.indptr = sp.safely_cast_index_arrays(X)  # liblinear takes 32-bit indices only
+        if self.kind == "counts":
+            X.data = np.where(X.data > 1, 1 + np.log(np.maximum(X.data, 1)), X.data)
+        X = X if self.bounds is None else clipped(X, *self.bounds)
+        X.data *= self.weight[X.indices]
+        return X
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return even_rows(self._weighted(self._select(X)), self.row_power)

@@ -11,7 +11,7 @@ from tlcore.methods.base import Scoring
 from tlcore.methods.embedding import EmbeddingClassifier
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import check_square, gaussian_kernel, nearest_label_scores
-from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.numerics.scaling import even_rows
 from tlcore.methods.settings import choice, estimator, number
 
 
@@ -99,11 +99,10 @@ class TCA(EmbeddingClassifier):
 
     def _scores(self, X: Matrix) -> np.ndarray:
         Z, known = self._embed(X), self.labelled_
-        if self.scaler_.kind == "columns" or Z.shape[1] < 3:  # few components: directions alone say too little
-            scale = np.linalg.norm(known) / len(known) ** 0.5 or 1
-            Z, known = Z / scale, known / scale
-        else:
-            Z, known = unit_rows(Z), unit_rows(known)
+        # Rows are compared by direction as far as the input's were. Under three components, that says too little.
+        power = 0 if Z.shape[1] < 3 else 1 if self.scaling == "none" else self.scaler_.row_power
+        usual_length = np.linalg.norm(known) / len(known) ** 0.5 or 1
+        Z, known = even_rows(Z / usual_length, power), even_rows(known / usual_length, power)
         return nearest_label_scores(Z, known, self.labels_, len(self.classes_))
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
