@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from tlcore.data.corpus import Corpus
 from tlcore.methods.base import Scoring
-from tlcore.study.baselines import method_class
+from tlcore.methods.shallow.baselines import method_class
 from tlcore.study.benchmarks import benchmark, trained_part
 from tlcore.study.grid import Run
 from tlcore.study.measures import measure

@@ -9,7 +9,7 @@ from typing import Any
 
 from tlcore.data.cache import fingerprint
 from tlcore.methods.settings import check_settings
-from tlcore.study.baselines import method_class
+from tlcore.methods.shallow.baselines import method_class
 from tlcore.study.benchmarks import FINE_TUNE, benchmark, frozen, task_domains
 from tlcore.study.probes import PROBES
 from tlcore.study.protocols import parse_protocol

@@ -1,6 +1,7 @@
 """scikit-learn's classifiers and skada's adapters, given the same scaled rows as every other method."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,15 +76,30 @@ class SVM(Baseline):
 
 @estimator
 class NN(Baseline):
-    """One hidden layer, trained by L-BFGS like the autoencoders."""
+    """One hidden layer, trained by L-BFGS until its loss stops falling.
 
+    A small gradient is no sign of convergence here: the training rows are fitted within twenty steps, and the
+    weight penalty then moves the accuracy by several points.
+    """
+
+    behaviour = 2
     stochastic = True
 
     n_hidden: int = number(10, 1)
-    max_iter: int = number(100, 1)
+    max_iter: int = number(2000, 1)
 
     def _model(self) -> Any:
-        return MLPClassifier((self.n_hidden,), solver="lbfgs", max_iter=self.max_iter, random_state=self.random_state)
+        return MLPClassifier(
+            (self.n_hidden,), solver="lbfgs", max_iter=self.max_iter, tol=0, random_state=self.random_state
+        )
+
+    def _fit(self, data: Domains) -> None:
+        # At the minimum, a column that no labelled row uses has no weight. Leaving it out saves the time.
+        self.used_ = np.flatnonzero((data.X[data.labelled] != 0).sum(axis=0))
+        super()._fit(replace(data, X=data.X[:, self.used_]))
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        return super()._scores(X[:, self.used_])
 
 
 @estimator
