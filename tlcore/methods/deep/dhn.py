@@ -60,7 +60,7 @@ class DHN(DeepClassifier):
 
     n_bits: int = number(64, 1)
     trade_off: float = number(1.0)
-    entropy_weight: float = number(0.1)
+    entropy_weight: float = number(0.01)
 
     def _adapts(self) -> bool:
         return bool(self.trade_off or self.entropy_weight)

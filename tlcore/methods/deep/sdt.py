@@ -15,6 +15,9 @@ from tlcore.methods.numerics.tensors import Rows
 from tlcore.methods.settings import estimator, number
 from tlcore.methods.trainer import Batch, DeepClassifier
 
+# The domain classifier sees activations of this fixed length. On raw ones, which keep growing, its steps overshoot.
+_CRITIC_INPUT_LENGTH = 4.0
+
 
 @estimator
 class SDT(DeepClassifier):
@@ -39,7 +42,7 @@ class SDT(DeepClassifier):
     [0, 1]
     """
 
-    trade_off: float = number(0.01)
+    trade_off: float = number(0.1)
     soft_weight: float = number(0.1)
     temperature: float = number(2.0, above=True)
 
@@ -61,7 +64,8 @@ class SDT(DeepClassifier):
         return False
 
     def _penalty(self, batch: Batch) -> Tensor:
-        hidden, critic = torch.cat([batch.source, batch.target]), self.critic_
+        critic = self.critic_
+        hidden = _CRITIC_INPUT_LENGTH * functional.normalize(torch.cat([batch.source, batch.target]))
         domain = (torch.arange(len(hidden), device=hidden.device) >= len(batch.source)).long()
         # The critic learns on fixed features, and the features against a fixed critic.
         loss = functional.cross_entropy(critic(hidden.detach()), domain)
