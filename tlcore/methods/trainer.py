@@ -23,8 +23,6 @@ from tlcore.methods.settings import estimator, number
 # The share of the steps that train on labels alone, before any adaptation term.
 _LABELS_ALONE = 1 / 3
 _MOMENTUM = 0.9
-# The share of the steps over which the learning rate rises.
-_WARM_UP = 0.05
 # A pretrained backbone learns at this share of the head's rate.
 _BACKBONE_SHARE = 0.01
 # A longer gradient is shortened to this, so that a large trade-off cannot throw the weights away.
@@ -51,10 +49,10 @@ class Batch(NamedTuple):
 def rate_share(progress: float) -> float:
     """The share of the full learning rate that applies after this share of the steps.
 
-    It rises at first, since large early steps switch hidden units off for good. It then falls to zero along half a
-    cosine, so that the weights and any pseudo-labels settle.
+    Half a cosine takes it to zero, so that the weights and any pseudo-labels settle. Over the first third it is also
+    scaled up from zero, since large early steps cost accuracy on the target that later ones are slow to win back.
     """
-    return min(1, progress / _WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
+    return min(1, progress / _LABELS_ALONE) * (1 + math.cos(math.pi * progress)) / 2
 
 
 @estimator
@@ -72,7 +70,7 @@ class NetworkSettings(TransferClassifier):
     batch_size : int
         Rows a domain in each step.
     learning_rate, weight_decay : float
-        The rate rises over the first twentieth of the steps, then falls to zero. A backbone learns at a
+        The rate rises over the first third of the steps, then falls to zero. A backbone learns at a
         hundredth of it.
     round_steps : int
         Steps between entries of `history_`, and between refreshes of any pseudo-labels.
@@ -88,8 +86,8 @@ class NetworkSettings(TransferClassifier):
     dropout: float = number(0.5, high=0.99)
     max_iter: int = number(600, 1)
     batch_size: int = number(128, 1)
-    learning_rate: float = number(0.1, above=True)
-    weight_decay: float = number(5e-4)
+    learning_rate: float = number(0.2, above=True)
+    weight_decay: float = number(4e-3)
     round_steps: int = number(20, 1)
     backbone: Any = None
     device: str = "cpu"
