@@ -172,30 +172,35 @@ class Autoencoder:
         self._decode_back(w, g, grid.nodes, hidden, _through_sigmoid(residual, output))
         return self.squared_norm + float(errors.sum()), dZ.mul_(self.row_factor)
 
-    def refine(self, flat: Tensor, tolerance: float) -> bool:
-        """Add nodes until one more on either side moves the rows' errors by under `tolerance` in all.
+    def _errors_on(self, shape: tuple[int, int], w: Weights, Z: Tensor) -> Tensor:
+        grid = Grid(Z, shape)
+        return self._row_errors(grid, self.decode(w, grid.nodes)[1])[0]
 
-        Falls back to the exact path when that is no dearer. Returns whether anything changed.
-        """
+    def _gap(self, first: Tensor, second: Tensor) -> float:
+        """How far two sets of the rows' errors differ in all, on the objective's scale."""
+        return self.row_factor * float((first - second).abs().sum())
+
+    def grid_error(self, flat: Tensor) -> float:
+        """How much one more node on either side would move the rows' errors."""
         if self.grid is None:
-            return False
-        before, w = self.grid, self.unpack(flat)
+            return 0.0
+        w, (along, across) = self.unpack(flat), self.grid
         Z = self.encode(w)[1].sigmoid()
+        return self._gap(self._errors_on(self.grid, w, Z), self._errors_on((along + 1, across + 1), w, Z))
 
-        def errors(shape: tuple[int, int]) -> Tensor:
-            grid = Grid(Z, shape)
-            return self._row_errors(grid, self.decode(w, grid.nodes)[1])[0]
-
-        n, m = self.X.shape
+    def refine(self, flat: Tensor, tolerance: float) -> None:
+        """Add nodes until `grid_error` is at most `tolerance`, or give the grid up once it saves nothing."""
+        w, (n, m) = self.unpack(flat), self.X.shape
+        Z = self.encode(w)[1].sigmoid()
         break_even = n * m / (2 * (n + m))  # the number of nodes at which the grid costs as much as the exact path
-        while math.prod(self.grid) <= min(_MOST_NODES, break_even):
-            (along, across), current = self.grid, errors(self.grid)
-            if self.row_factor * float((errors((along + 1, across + 1)) - current).abs().sum()) <= tolerance:
-                return self.grid != before
+        while self.grid is not None:
+            (along, across), current = self.grid, self._errors_on(self.grid, w, Z)
             finer = [(math.ceil(_GROWTH * along), across), (along, math.ceil(_GROWTH * across))]
-            self.grid = max(finer, key=lambda shape: float((errors(shape) - current).abs().sum()))
-        self.grid = None
-        return True
+            self.grid = max(finer, key=lambda shape: self._gap(self._errors_on(shape, w, Z), current))
+            if math.prod(self.grid) > min(_MOST_NODES, break_even):
+                self.grid = None
+            if self.grid_error(flat) <= tolerance:
+                break
 
 
 def _squared_length(vector: Tensor) -> float:

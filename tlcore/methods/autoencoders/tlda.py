@@ -17,6 +17,9 @@ from tlcore.methods.settings import choice, estimator, number
 
 #: After these steps, `history_` also holds the target's labels: 1, 2, 3, 5, 7, 10, 20, 30 and so on.
 MILESTONES = frozenset(digit * 10**power for digit in (1, 2, 3, 5, 7) for power in range(7))
+# Progress is measured over at least this many steps. A summed reconstruction error dwarfs the other terms, and
+# starts to fall only after a plateau.
+_LEAST_WINDOW = {"mean": 20, "sum": 50}
 
 
 @estimator
@@ -46,8 +49,8 @@ class TLDA(TransferClassifier):
     max_iter : int
         The most steps of the solver. A fit that reaches them before it converges gives a `ConvergenceWarning`.
     tol : float
-        Training has converged once the last tenth of the steps, and at least 20, lower the objective by less
-        than this fraction of it. With 0 it runs on to `max_iter`, unless rounding errors leave
+        Training has converged once the last tenth of the steps, and at least 20 (50 with the sum), lower the
+        objective by less than this fraction of it. With 0 it runs on to `max_iter`, unless rounding errors leave
         no step that lowers the objective.
     pretrain_steps : int
         Steps of stacked pre-training for each layer, before the solver starts.
@@ -133,8 +136,16 @@ class TLDA(TransferClassifier):
 
         with torch.inference_mode():  # the gradient is written by hand, so autograd's bookkeeping is wasted
             solver = Descent(model, start, self.learning_rate) if self.solver == "descent" else LBFGS(model, start)
-            limits = {"max_iter": self.max_iter, "tol": self.tol, "grid_tol": self.grid_tol}
-            self.converged_ = train(model, solver, remember, preconditioned=preconditioned, **limits)
+            self.converged_ = train(
+                model,
+                solver,
+                remember,
+                preconditioned=preconditioned,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                least_window=_LEAST_WINDOW[self.reconstruction],
+                grid_tol=self.grid_tol,
+            )
         self.n_iter_, self.grid_ = len(self.history_), model.grid
         self.weights_ = {name: w.cpu().numpy() for name, w in model.unpack(solver.point)._asdict().items()}
 
@@ -153,7 +164,7 @@ class TLDA(TransferClassifier):
             "label_head": scoring.accuracy(by_label_layer),
             "width": len(self.weights_["W1"]),
             "objective": round(self.history_[-1]["objective"], 4),
-            "steps": self.n_iter_,
+            "n_iter": self.n_iter_,
         }
         if self.tol == 0:
             marked = [entry for entry in self.history_ if "labels" in entry]

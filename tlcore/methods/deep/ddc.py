@@ -26,7 +26,7 @@ class DDC(DeepClassifier):
     [0, 1]
     """
 
-    trade_off: float = number(0.01)
+    trade_off: float = number(0.25)
 
     def _penalty(self, batch: Batch) -> Tensor:
         return self.trade_off * linear_mmd(batch.source, batch.target)

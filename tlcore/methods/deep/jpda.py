@@ -20,7 +20,7 @@ from tlcore.methods.trainer import Batch, DeepClassifier, NetworkSettings
 class JPDASettings(NetworkSettings):
     """The parameters of the joint term, which `MultiDTNN` takes too."""
 
-    trade_off: float = number(1.0)
+    trade_off: float = number(0.5)
     conditional: bool = choice(True, False)
     tol: float = number(0.0, high=1)
 

@@ -36,6 +36,11 @@ class Descent:
         """Evaluate the objective at the current point."""
         self.value, self.gradient = self.objective(self.point)
 
+    def restart(self, point: Tensor) -> None:
+        """Go to `point`, and forget the steps so far."""
+        self.point = point
+        self.refresh()
+
     def step(self) -> bool:
         """Move once. False if no progress is possible."""
         self.point = self.point - self.rate * self.gradient
@@ -62,6 +67,10 @@ class LBFGS(Descent):
         super().refresh()
         self.gradient *= self.scale
         self.projected = self._products_with(self.gradient)
+
+    def restart(self, point: Tensor) -> None:
+        self.order = []
+        super().restart(point)
 
     def precondition(self, curvature: Tensor) -> None:
         """Change units, so that each coordinate's estimated `curvature` becomes one. The history is kept."""
