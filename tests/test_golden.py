@@ -13,7 +13,7 @@ from helpers import blobs, counts
 from tlcore.data.cache import fingerprint
 from tlcore.data.corpus import Corpus
 from tlcore.methods import CLASSIFIERS
-from tlcore.methods.shallow.baselines import BASELINES, method_class
+from tlcore.methods.shallow.baselines import method_class
 from tlcore.study.benchmarks import BENCHMARKS
 from tlcore.study.grid import STUDY_BEHAVIOUR
 from tlcore.study.protocols import PROTOCOLS, make_split

@@ -1,4 +1,4 @@
-"""The estimators, one method a file, and what they share."""
+"""The estimators: one folder a family, and one file a method."""
 
 from importlib import import_module
 from typing import Any
@@ -30,7 +30,19 @@ ESTIMATORS = {
 }
 CLASSIFIERS = tuple(name for name in ESTIMATORS if name != "MarginalFilter")
 
+#: Other libraries' classifiers that a study can name, and the classes in `shallow.baselines` that wrap them.
+BASELINES = {
+    "LR": "LR",
+    "FilteredLR": "FilteredLR",
+    "SVM": "SVM",
+    "NN": "NN",
+    "1-NN": "NearestNeighbour",
+    "skada": "Skada",
+}
+
 
 def estimator_class(name: str) -> Any:
-    """The estimator called `name`."""
+    """The estimator or the baseline called `name`."""
+    if name in BASELINES:
+        return getattr(import_module(f"{__name__}.shallow.baselines"), BASELINES[name])
     return getattr(import_module(f"{__name__}.{ESTIMATORS[name]}"), name)

@@ -6,15 +6,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tlcore.methods.numerics.domains import Domains, Matrix, split_domains
+from tlcore.methods.numerics.domains import Domains, Matrix, check_domains, split_domains
 from tlcore.methods.numerics.scaling import KINDS, Scaler
 from tlcore.methods.settings import check_settings, choice, estimator
 
+# Rows are scored this many at a time, so that memory does not grow with them.
 _BLOCK = 4096
+# A share of zero becomes this before its logarithm is taken.
+_LEAST_SHARE = 1e-30
 
 
 def check_matrix(model: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
@@ -43,15 +47,27 @@ class Scoring:
         return round(self.accuracy(predicted[self.scored]), 2)
 
 
+class RequestsDomains(BaseEstimator):
+    """Asks scikit-learn's metadata routing, which skada switches on, for `sample_domain` wherever it is accepted."""
+
+    __metadata_request__fit: ClassVar = {"sample_domain": True}
+    __metadata_request__predict: ClassVar = {"sample_domain": True, "allow_source": True}
+    __metadata_request__predict_proba: ClassVar = {"sample_domain": True, "allow_source": True}
+    __metadata_request__score: ClassVar = {"sample_domain": True, "allow_source": True}
+    __metadata_request__transform: ClassVar = {"sample_domain": True, "allow_source": True}
+
+
 @estimator
-class TransferClassifier(ClassifierMixin, BaseEstimator):
+class TransferClassifier(ClassifierMixin, RequestsDomains):
     """Base of all classifiers. A method implements `_fit` on scaled rows, and `_scores`.
 
     Parameters
     ----------
     scaling : {"auto", "counts", "rows", "columns", "none"}
-        How raw input is scaled: sublinear tf-idf, centred unit rows, or standardised columns.
-        "auto" chooses from the values.
+        How raw input is scaled: sublinear tf-idf, centred unit rows, or standardised columns. "auto" recognises
+        counts. It treats other input as columns up to 32 features and as rows from 256, and blends the two in
+        between; a column on a very different scale from the rest is always standardised. All but "counts" and
+        "none" pull wild cells in.
     random_state : int, RandomState or None
         Fixes the result.
     """
@@ -60,6 +76,8 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
     behaviour: ClassVar[int] = 1
     #: Whether `random_state` matters beyond rounding. If not, a study runs the method once a split.
     stochastic: ClassVar[bool] = True
+
+    __metadata_request__fit: ClassVar = {"labelled_target": True}
 
     scaling: str = choice(*KINDS)
     random_state: Any = None
@@ -83,14 +101,40 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         self._fit(replace(data, X=self._scale(data.X)))
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Class probabilities. Each row is taken as a target row, independently of the others."""
+    def predict_proba(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> np.ndarray:
+        """Class probabilities. Each row is taken as a target row, independently of the others.
+
+        `sample_domain` and `allow_source` are accepted, here and below, because skada passes them. They change nothing.
+        """
         return softmax(self._by_blocks(self._scores, X).astype(float), axis=1)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> np.ndarray:
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None, *, allow_source: bool = True
+    ) -> float:
+        """The share of rows that `predict` labels rightly.
+
+        If `sample_domain` marks both source and target rows, as in a cross-validation fold, only the source rows
+        count: as in `fit`, the target's labels are not read, so a search cannot tune on them by accident.
+        """
+        source = check_domains(sample_domain, len(y), need_source=False) >= 0
+        if source.any() and not source.all():
+            rows = np.flatnonzero(source)
+            X, y = _safe_indexing(X, rows), np.array(np.asarray(y, dtype=object)[rows].tolist())
+            sample_weight = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
+        """What a study's record holds beside the accuracy. Raise `behaviour` when it changes."""
+        return {}
+
+    def tolerances(self) -> dict[str, float]:
+        """How far each score of this fit may move on a processor that rounds differently. Others may not move."""
+        return {"accuracy": 1.0}
 
     def embed(self, X: Any, *, source: bool = False) -> Matrix:
         """The rows as the fitted method represents them; class scores, if it learns nothing else.
@@ -134,9 +178,22 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+class EmbeddingClassifier(TransformerMixin, TransferClassifier):
+    """A classifier that also offers its representation through `transform`. A method implements `_embed` too."""
+
+    def transform(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> Matrix:
+        """The learnt representation of each row."""
+        return self.embed(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
 def log_shares(shares: np.ndarray) -> np.ndarray:
     """Scores whose softmax is proportional to the non-negative `shares`."""
-    return np.log(np.maximum(shares, 1e-30))
+    return np.log(np.maximum(shares, _LEAST_SHARE))
 
 
 def decision_scores(model: Any, X: Matrix) -> np.ndarray:

@@ -92,6 +92,10 @@ class NetworkSettings(TransferClassifier):
     backbone: Any = None
     device: str = "cpu"
 
+    def tolerances(self) -> dict[str, float]:
+        # Stochastic gradient descent magnifies rounding errors a little.
+        return {"accuracy": 2.0}
+
     def _check(self, X: Any, *, reset: bool) -> Matrix:
         return super()._check(X, reset=reset) if self.backbone is None else np.asarray(X)
 

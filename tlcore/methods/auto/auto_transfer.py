@@ -17,19 +17,22 @@ from tlcore.methods.numerics.linalg import Projection
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.settings import choice, estimator
 
+# The checks and the prototypes work in this many singular directions.
 _WIDTH = 256
-_FEWEST_TARGET_ROWS = 20
-_MOST_TARGET_ROWS = 10_000
+# A smaller target is not adapted to, and a larger one is sampled.
+_FEWEST_TARGET_ROWS, _MOST_TARGET_ROWS = 20, 10_000
+# Logistic regression's inverse penalty, which suits rows of unit length, and the logit of a class with no rows.
+_C, _ABSENT_LOGIT = 30, -30
 
 
 def _logistic(data: Domains, weights: np.ndarray) -> np.ndarray:
     """Logistic regression on the labelled rows: one column a class, with the bias last."""
     known = data.take(data.labelled)
     coef = np.zeros((data.X.shape[1] + 1, data.n_classes))
-    coef[-1] = np.where(known.one_hot.any(axis=0), 0, -30)
+    coef[-1] = np.where(known.one_hot.any(axis=0), 0, _ABSENT_LOGIT)
     if len(set(known.y)) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=30, max_iter=300).fit(known.X, known.y, weights[data.labelled])
+            model = LogisticRegression(C=_C, max_iter=300).fit(known.X, known.y, weights[data.labelled])
         coef[:, model.classes_] = class_coefficients(model, 0.5)
     return coef
 
@@ -68,8 +71,6 @@ class AutoTransfer(TransferClassifier):
     >>> AutoTransfer().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]
     """
-
-    stochastic = False
 
     strategy: str = choice("auto", "centred", "uncentred", "source-only")
     screen_sources: bool = choice(True, False)
@@ -114,6 +115,9 @@ class AutoTransfer(TransferClassifier):
         if self.strategy_ == "source-only":
             return X @ self.coef_[:-1] + self.coef_[-1]
         return self.prototypes_.scores(self.projection_(X))
+
+    def tolerances(self) -> dict[str, float]:
+        return {"accuracy": 1.5, "weights": 0.01}
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
         """What was chosen, and each source's weight."""

@@ -10,20 +10,24 @@ from tlcore.methods.numerics.linalg import class_means, neighbours
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.shallow.spl import surest
 
-_ROUNDS = 8
-_NEIGHBOURS = 8
+_ROUNDS = 8  # of self-training
+_NEIGHBOURS = 8  # of each target row, with which it shares its scores
+_SMOOTHING_PASSES = 4  # over that graph
 _SHRINKAGE = 0.5  # of the mean within-class variance, added in every direction
 _ANCHOR_ROWS = 10  # a source mean counts as this many rows of its target cluster
 _TARGET_SHARE = 0.6  # of a prototype; the source's mean is the rest
-_SHARPNESS = 20
+_SHARPNESS = 20  # turns cosines into logits
 _LINEAR_SHARE = 0.3  # of the source classifier's logits
+_COLLAPSE_CHARGE = 0.3  # what a labelling loses in coherence for putting all rows in one class
 
 
 def neighbour_means(Z: np.ndarray) -> sp.csr_array:
     """The matrix that averages over each row and its neighbours, in either direction."""
     index = neighbours(Z, Z, _NEIGHBOURS + 1)[1]
-    W = sp.csr_array((np.ones(index.size), index.ravel(), np.arange(len(Z) + 1) * index.shape[1]), (len(Z),) * 2)
-    return sp.csr_array(sp.diags_array(1 / (W + W.T).sum(axis=1)) @ (W + W.T))
+    rows = np.repeat(np.arange(len(Z)), index.shape[1])
+    one_way = sp.csr_array((np.ones(index.size), (rows, index.ravel())), shape=(len(Z), len(Z)))
+    both_ways = one_way + one_way.T
+    return sp.csr_array(sp.diags_array(1 / both_ways.sum(axis=1)) @ both_ways)
 
 
 class Prototypes:
@@ -58,7 +62,7 @@ class Prototypes:
             if step in {0, _ROUNDS // 2}:
                 graph = neighbour_means(self.rows)
             self.smoothed = own = self.rows @ self.prototypes.T
-            for _ in range(4):
+            for _ in range(_SMOOTHING_PASSES):
                 self.smoothed = (graph @ self.smoothed + own) / 2
             self.probabilities = softmax(self._combine(X, self.smoothed), axis=1)
             guess, confidence = self.probabilities.argmax(axis=1), self.probabilities.max(axis=1)
@@ -90,4 +94,6 @@ class Prototypes:
         """
         members = indicator(self.probabilities.argmax(axis=1), len(self.log_prior))
         shared = (members * (graph @ members)).sum() / len(members)
-        return float(shared + self.probabilities.max(axis=1).mean() - 0.3 * (members.mean(axis=0) ** 2).sum())
+        confidence = self.probabilities.max(axis=1).mean()
+        concentration = (members.mean(axis=0) ** 2).sum()
+        return float(shared + confidence - _COLLAPSE_CHARGE * concentration)

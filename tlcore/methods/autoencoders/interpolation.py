@@ -22,7 +22,25 @@ def _basis(size: int, dtype: torch.dtype, device: torch.device) -> Tensor:
 
 @cache
 def _unit_nodes(shape: tuple[int, int]) -> np.ndarray:
-    return np.stack(np.meshgrid(*map(chebyshev.chebpts1, shape), indexing="ij")).reshape(2, -1)
+    """2 × G: the Chebyshev nodes of the square from −1 to 1."""
+    along, across = np.meshgrid(chebyshev.chebpts1(shape[0]), chebyshev.chebpts1(shape[1]), indexing="ij")
+    return np.stack([along.ravel(), across.ravel()])
+
+
+def _principal_axes(points: Tensor) -> np.ndarray:
+    """Two unit rows: the direction in which the points (2 × n) spread most, and the one across it."""
+    centred = points - points.mean(dim=1, keepdim=True)
+    (xx, xy), (_, yy) = (centred @ centred.T).tolist()
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+
+
+def _weights_and_slopes(places: Tensor, size: int) -> Tensor:
+    """2 × size × n: the weight of each of `size` nodes at each of n places in [−1, 1], then each weight's slope."""
+    degrees = torch.arange(size).to(places)[:, None]
+    polynomials = (degrees * places.acos()).cos_()  # T_d(t) = cos(d · arccos t)
+    stacked = _basis(size, places.dtype, places.device) @ polynomials
+    return stacked.view(2, size, -1)
 
 
 class Grid:
@@ -32,21 +50,16 @@ class Grid:
     """
 
     def __init__(self, points: Tensor, shape: tuple[int, int]) -> None:
-        centred = points - points.mean(dim=1, keepdim=True)
-        (xx, xy), (_, yy) = (centred @ centred.T).tolist()
-        angle = math.atan2(2 * xy, xx - yy) / 2
-        axes = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+        axes = _principal_axes(points)
         turned = points.new_tensor(axes) @ points
-        low, high = (turned.amin(dim=1, keepdim=True).cpu().numpy(), turned.amax(dim=1, keepdim=True).cpu().numpy())
+        low, high = turned.amin(dim=1, keepdim=True).cpu().numpy(), turned.amax(dim=1, keepdim=True).cpu().numpy()
         middle, half = (low + high) / 2, np.maximum((high - low) / 2, _LEAST_HALF_WIDTH)
         self.shape = shape
         self.nodes = points.new_tensor(axes.T @ (middle + half * _unit_nodes(shape)))
-        self._stretch = points.new_tensor((axes / half).T)
-        angles = turned.sub_(points.new_tensor(middle)).div_(points.new_tensor(half)).clamp_(-1, 1).acos_()
-        self._along, self._across = (
-            (_basis(size, t.dtype, t.device) @ (torch.arange(size).to(t)[:, None] * t).cos_()).view(2, size, -1)
-            for size, t in zip(shape, angles, strict=True)
-        )
+        self._stretch = points.new_tensor((axes / half).T)  # maps slopes in the box to slopes in the plane
+        in_box = turned.sub_(points.new_tensor(middle)).div_(points.new_tensor(half)).clamp_(-1, 1)
+        self._along = _weights_and_slopes(in_box[0], shape[0])
+        self._across = _weights_and_slopes(in_box[1], shape[1])
 
     def weights(self) -> Tensor:
         """G × n: how much each node contributes to each point."""
@@ -55,6 +68,9 @@ class Grid:
     def interpolate(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """Each point's own function, given at the nodes (G × n): its value and gradient at the point."""
         values = values.view(*self.shape, -1)
-        level, tilt = ((values * across).sum(dim=1) for across in self._across)
-        value, along = (self._along * level).sum(dim=1)
-        return value, self._stretch @ torch.stack([along, (self._along[0] * tilt).sum(dim=0)])
+        # Interpolate across the box first, which leaves a value and a slope at each node along it.
+        level = (values * self._across[0]).sum(dim=1)
+        tilt = (values * self._across[1]).sum(dim=1)
+        value, slope_along = (self._along * level).sum(dim=1)
+        slope_across = (self._along[0] * tilt).sum(dim=0)
+        return value, self._stretch @ torch.stack([slope_along, slope_across])

@@ -4,12 +4,11 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tlcore.methods.base import check_matrix
+from tlcore.methods.base import RequestsDomains, check_matrix
 from tlcore.methods.numerics.columns import column_range
 from tlcore.methods.numerics.domains import Matrix, check_domains
 from tlcore.methods.settings import check_settings, choice, estimator, number
@@ -49,7 +48,7 @@ def _gap_to_nearest(values: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 @estimator
-class MarginalFilter(FilterSettings, SelectorMixin, BaseEstimator):
+class MarginalFilter(FilterSettings, SelectorMixin, RequestsDomains):
     r"""Keep the features that have nearly the same share of the total in both domains.
 
     .. math:: p_j = \frac{\sum_i x_{ij}}{\sum_{i,l} x_{il}}, \qquad
@@ -98,7 +97,8 @@ class MarginalFilter(FilterSettings, SelectorMixin, BaseEstimator):
             return self
 
         sides = np.stack([~target, target]).astype(float)
-        totals = sides @ X - sides.sum(axis=1, keepdims=True) * shift
+        rows_a_side = sides.sum(axis=1, keepdims=True)
+        totals = sides @ X - rows_a_side * shift
         p, q = _shares(totals[0]), _shares(totals[1])  # Eq. 12
         gap = abs(p - q) if self.reading == "feature" else _gap_to_nearest(p, q)  # Eq. 13
         occupied = high > shift
@@ -109,6 +109,10 @@ class MarginalFilter(FilterSettings, SelectorMixin, BaseEstimator):
             variance = _share_variance(X[~target], p, totals[0].sum()) + _share_variance(X[target], q, totals[1].sum())
             self.support_ |= gap < _STANDARD_ERRORS * np.sqrt(variance)
         return self
+
+    def transform(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> Any:
+        """The kept features. The other arguments are accepted because skada passes them, and change nothing."""
+        return super().transform(X)
 
     def _other_distance(self, X: Matrix, sides: np.ndarray, p: np.ndarray, q: np.ndarray) -> np.ndarray:
         if self.distance == "hellinger":

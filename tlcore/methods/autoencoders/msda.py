@@ -7,13 +7,13 @@ import scipy.sparse as sp
 from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import row_norms
 
-from tlcore.methods.base import decision_scores
-from tlcore.methods.embedding import EmbeddingClassifier
+from tlcore.methods.base import EmbeddingClassifier, decision_scores
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import check_square, products, ridge
 from tlcore.methods.settings import estimator, number
 
+# Added to the noise's spread, as in the authors' code, so that an empty feature does not divide by zero.
 _RIDGE = 1e-5
 
 

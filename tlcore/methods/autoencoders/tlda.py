@@ -20,6 +20,8 @@ MILESTONES = frozenset(digit * 10**power for digit in (1, 2, 3, 5, 7) for power 
 # Progress is measured over at least this many steps. A summed reconstruction error dwarfs the other terms, and
 # starts to fall only after a plateau.
 _LEAST_WINDOW = {"mean": 20, "sum": 50}
+# The most steps of a fit whose classes can be separated. Others need several hundred.
+_QUICK_FIT = 200
 
 
 @estimator
@@ -156,6 +158,20 @@ class TLDA(TransferClassifier):
         if self.head == "label":
             return self._embed(X) @ self.weights_["W2"].T + self.weights_["b2"].T
         return log_shares(self.softmax_.predict_proba(self._embed(X)))
+
+    def tolerances(self) -> dict[str, float]:
+        """L-BFGS magnifies rounding errors. A quick fit still ends at the same minimum; a slow one may find another."""
+        slow = self.n_iter_ > _QUICK_FIT or self.reconstruction == "sum"
+        points, objective_share = (6.0, 0.5) if slow else (1.5, 0.005)
+        return {
+            "accuracy": points,
+            "label_head": points,
+            "objective": objective_share * self.history_[-1]["objective"],
+            # When a fit stops, and where it is half-way, differ as they do between seeds.
+            "n_iter": 2 * self.n_iter_,
+            "curve": 15,
+            "objectives": 0.25 * self.history_[0]["objective"],
+        }
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
         """The label layer's accuracy, and how training ended. With `tol=0`, also the way there."""

@@ -28,7 +28,7 @@ class DeepCORAL(DeepClassifier):
     [0, 1]
     """
 
-    trade_off: float = number(0.1)
+    trade_off: float = number(1.0)
     layer: str = choice("logits", "hidden")
 
     def _penalty(self, batch: Batch) -> Tensor:

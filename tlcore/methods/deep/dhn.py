@@ -19,15 +19,18 @@ from tlcore.methods.trainer import Batch, DeepClassifier
 _SAME_CLASS_WEIGHT = 10.0
 # A fitted model keeps at most this many codes of a class, with which it compares new rows.
 _CODES_A_CLASS = 200
+# These floors keep far pairs out of the slow subnormal range, and an absent class's logarithm finite.
+_LOWEST_EXPONENT, _LEAST_AFFINITY = -40, 1e-20
 
 
 def class_log_probabilities(codes: Tensor, known: Tensor, labels: Tensor, n_classes: int) -> Tensor:
     """ln p_ic, where p_ic is class c's share of the mean of exp(u_i·u_j) over its `known` codes."""
     members = functional.one_hot(labels, n_classes).to(codes)
     similarity = codes @ known.T
-    # The floor keeps far pairs out of the slow subnormal range.
-    affinity = (similarity - similarity.detach().amax(dim=1, keepdim=True)).clamp_min(-40).exp()
-    return (affinity @ (members / members.sum(dim=0).clamp_min(1))).clamp_min(1e-20).log().log_softmax(dim=1)
+    below_best = similarity - similarity.detach().amax(dim=1, keepdim=True)
+    affinity = below_best.clamp_min(_LOWEST_EXPONENT).exp()
+    class_means = affinity @ (members / members.sum(dim=0).clamp_min(1))
+    return class_means.clamp_min(_LEAST_AFFINITY).log().log_softmax(dim=1)
 
 
 def quantisation(codes: Tensor) -> Tensor:

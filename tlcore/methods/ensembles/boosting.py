@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tlcore.methods.numerics.linalg import ridge
+from tlcore.methods.numerics.linalg import TINY, ridge
+
+#: The weight of a voter that has earned none, so that a vote of such voters alone is still defined.
+LEAST_WEIGHT = 1e-9
+# Reweighting leaves a classifier's error at chance, give or take this.
+_ROUNDING = 1e-12
 
 
 class Pick(NamedTuple):
@@ -23,7 +28,8 @@ def samme_step(wrong: np.ndarray, weights: np.ndarray, n_classes: int) -> tuple[
     No error in n rows counts as half a row's, so α stays finite and flawless members weigh alike.
     """
     error = float(weights @ wrong) or 0.5 / (len(wrong) + 1)
-    alpha = float(np.log(max(1 - error, 1e-300) / error) + np.log(n_classes - 1))
+    alpha = float(np.log(max(1 - error, TINY) / error) + np.log(n_classes - 1))
+    # Shrinking the right rows equals raising the wrong ones, and cannot overflow.
     weights = weights * np.exp(max(alpha, 0) * (wrong - 1.0))
     return alpha, weights / weights.sum()
 
@@ -44,7 +50,7 @@ def select(predictions: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_c
         negated = (errors > 0.5) & (n_classes == 2)  # Step 6
         errors = np.where(negated, 1 - errors, errors)  # Step 7
         best = int(errors.argmin())  # Step 9
-        if errors[best] >= chance - 1e-12:
+        if errors[best] >= chance - _ROUNDING:
             break
         member = pool.pop(best)  # Step 10
         alpha, weights = samme_step(wrong[member] ^ negated[best], weights, n_classes)  # Steps 11 and 12
@@ -55,7 +61,7 @@ def select(predictions: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_c
 def agreement_weights(probabilities: np.ndarray) -> np.ndarray:
     """Weigh each voter (voters × rows × classes) by how far above chance it agrees with the others."""
     votes, chance = probabilities.argmax(axis=2), 1 / probabilities.shape[2]
-    weights = np.full(len(votes), 1e-9)
+    weights = np.full(len(votes), LEAST_WEIGHT)
     for a, b in itertools.combinations(range(len(votes)), 2):
         weights[[a, b]] += max((votes[a] == votes[b]).mean() - chance, 0)
     return weights / weights.sum()

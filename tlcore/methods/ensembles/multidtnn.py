@@ -13,6 +13,9 @@ from tlcore.methods.ensembles import boosting
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
 from tlcore.methods.settings import choice, estimator
 
+# A hard vote keeps this trace of the probabilities, which breaks ties and ranks the rows by confidence.
+_TIE_BREAK = 1e-6
+
 
 class Member(JPDA):
     """One source's network. Target labels steer its pseudo-labels but stay out of its label loss,
@@ -44,6 +47,8 @@ class MultiDTNN(JPDASettings):
     ----------
     sources_, source_weights_ : ndarray
         Each source's `sample_domain` value, and its share of the vote.
+    members_ : list of JPDA
+        Each source's fitted network.
     picks_ : list
         The selection's rounds: member, α, weighted error, and whether it was negated.
     history_ : list of dict
@@ -67,7 +72,7 @@ class MultiDTNN(JPDASettings):
         self.members_ = [Member(**settings | {"random_state": seed}) for seed in seeds]
         self.history_: list[dict] = []
         for source, member in zip(self.sources_, self.members_, strict=True):  # Step 1
-            member.classes_ = self.classes_
+            self._share_input_handling(member)
             member._fit(data.take((data.domain == source) | data.target))
             self.history_ += [entry | {"source": int(source)} for entry in member.history_]
         self.n_iter_ = max(member.n_iter_ for member in self.members_)
@@ -76,8 +81,16 @@ class MultiDTNN(JPDASettings):
         if self.selection and data.target.any() and len(self.members_) > 1:  # Steps 2 to 12
             votes = self._votes(data.X[data.target])
             self.picks_ = boosting.select_on_target(votes.argmax(axis=2), votes, data.y[data.target])
-        alphas = np.bincount([p.member for p in self.picks_], [p.alpha for p in self.picks_], len(self.members_))
+        alphas = np.zeros(len(self.members_))
+        for pick in self.picks_:
+            alphas[pick.member] = pick.alpha
         self.source_weights_ = alphas / alphas.sum()
+
+    def _share_input_handling(self, member: Member) -> None:
+        """Let a member check, scale and name things as the ensemble does, so that it can predict by itself."""
+        for name in ("classes_", "scaler_", "n_features_in_", "feature_names_in_"):
+            if hasattr(self, name):
+                setattr(member, name, getattr(self, name))
 
     def member_probabilities(self, X: Matrix) -> np.ndarray:
         """Each network's class probabilities: sources × rows × classes."""
@@ -89,10 +102,17 @@ class MultiDTNN(JPDASettings):
     def _scores(self, X: Matrix) -> np.ndarray:  # Step 13
         votes, n_classes = self._votes(X), len(self.classes_)
         if self.vote == "hard" or (self.vote == "auto" and n_classes == 2):
-            # A trace of the probabilities breaks ties and ranks the rows by confidence.
-            votes = np.stack([indicator(vote.argmax(axis=1), n_classes) for vote in votes]) + 1e-6 * votes
-        weighted = [p.alpha * votes[p.member][:, :: -1 if p.negated else 1] for p in self.picks_]
-        return log_shares(np.sum(weighted, axis=0))
+            votes = np.stack([indicator(vote.argmax(axis=1), n_classes) for vote in votes]) + _TIE_BREAK * votes
+        total = np.zeros_like(votes[0])
+        for pick in self.picks_:
+            # Only a member of two classes is ever negated, which swaps its two columns.
+            total += pick.alpha * (np.fliplr(votes[pick.member]) if pick.negated else votes[pick.member])
+        return log_shares(total)
+
+    def tolerances(self) -> dict[str, float]:
+        # A single round's labels, taken at a high learning rate, move more than the final ones.
+        points = super().tolerances()["accuracy"]
+        return {"accuracy": points, "members": points, "equal_vote": points, "weights": 0.15, "curves": 6, "changed": 6}
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
         """Each network's weight and accuracy, an equal vote's accuracy, and each network's way through the rounds."""

@@ -5,10 +5,13 @@ import numpy as np
 from tlcore.methods.base import log_shares
 from tlcore.methods.ensembles import boosting
 from tlcore.methods.numerics.domains import Domains, indicator
-from tlcore.methods.numerics.linalg import class_means, with_constant
+from tlcore.methods.numerics.linalg import TINY, class_means, with_constant
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import estimator, number
+
+# A labelled row's weight stays above this, so that its square does not underflow.
+_LEAST_ROW_WEIGHT = 1e-100
 
 
 def variance_penalised_alpha(right: np.ndarray, weights: np.ndarray, gamma: float, n_classes: int) -> float:
@@ -18,7 +21,7 @@ def variance_penalised_alpha(right: np.ndarray, weights: np.ndarray, gamma: floa
         return (1 - gamma) * w.sum() ** 2 + gamma * len(weights) * (w**2).sum()
 
     no_error = weights.mean(keepdims=True) / 2
-    ratio = max(mass(weights[right]), 1e-300) / mass(no_error if right.all() else weights[~right])
+    ratio = max(mass(weights[right]), TINY) / mass(no_error if right.all() else weights[~right])
     return float(np.log(ratio) / 4 + np.log(n_classes - 1) / 2)
 
 
@@ -75,15 +78,16 @@ class STLCF(ProjectedClassifier):
                 alpha = variance_penalised_alpha(right[target], weights[target], self.gamma, data.n_classes)
             if alpha > 0 or not self.learners_:
                 self.learners_.append(coef)
-                self.history_.append({"alpha": max(alpha, 1e-9)})
+                self.history_.append({"alpha": max(alpha, boosting.LEAST_WEIGHT)})
             if alpha <= 0 or not target.any():
                 break
-            change = alpha * np.where(right, 1.0, -1.0) * np.where(target, -1, 1)
+            gains_weight = np.where(target, ~right, right)
+            change = np.where(gains_weight, alpha, -alpha)
             for rows, part in zip(groups[1:], parts[1:], strict=True):
                 # A source's fitness: how much of the target's weight is lost without it.
                 lost = right.astype(float) - judged(whole - part)[1]
                 change[rows] += np.average(lost[target], weights=weights[target])
-            weights = np.maximum(weights * np.exp(change), 1e-100 * (y >= 0))
+            weights = np.maximum(weights * np.exp(change), _LEAST_ROW_WEIGHT * (y >= 0))
             weights /= weights.sum()
             if right[target].all():
                 break
@@ -94,7 +98,8 @@ class STLCF(ProjectedClassifier):
         y = data.y.copy()
         if data.target.any() and not data.labelled[data.target].any():
             similarity = data.X @ unit_rows(class_means(data.X, data.y, data.n_classes)).T
-            guess, runner_up, best = similarity.argmax(axis=1), *np.sort(similarity, axis=1)[:, -2:].T
+            guess = similarity.argmax(axis=1)
+            runner_up, best = np.sort(similarity, axis=1)[:, -2:].T
             for label in np.unique(guess[data.target]):
                 rows = np.flatnonzero(data.target & (guess == label))
                 margin = (best - runner_up)[rows]

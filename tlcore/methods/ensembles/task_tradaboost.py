@@ -63,7 +63,7 @@ class TaskTrAdaBoost(ProjectedClassifier):
             alpha, weights = boosting.samme_step(wrong, weights, source.n_classes)
             if alpha > 0 or not learners:
                 learners.append(coef)
-                alphas.append(max(alpha, 1e-9))
+                alphas.append(max(alpha, boosting.LEAST_WEIGHT))
             if alpha <= 0 or not wrong.any():
                 break
         return learners, alphas

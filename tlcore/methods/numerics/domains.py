@@ -67,14 +67,14 @@ def _per_row(name: str, values: Any, n_rows: int) -> np.ndarray:
     return array
 
 
-def check_domains(sample_domain: Any, n_rows: int) -> np.ndarray:
+def check_domains(sample_domain: Any, n_rows: int, *, need_source: bool = True) -> np.ndarray:
     """`sample_domain` as integers, with every target row at −1."""
     if sample_domain is None:
         return np.zeros(n_rows, dtype=int)
     domain = _per_row("sample_domain", sample_domain, n_rows)
     if domain.dtype.kind not in "iuf" or not np.all(np.isfinite(domain) & (domain == np.round(domain))):
         raise ValueError("sample_domain must hold integers: 0 or more for a source, below 0 for the target.")
-    if domain.max() < 0:
+    if need_source and domain.max() < 0:
         raise ValueError("sample_domain marks every row as target; at least one source (≥ 0) is needed.")
     return np.maximum(domain.astype(int), -1)
 
@@ -104,6 +104,13 @@ def split_domains(X: Matrix, y: Any, sample_domain: Any, labelled_target: Any) -
         labels = labels if all(text) else np.array(labels.tolist())
     check_classification_targets(labels)
     classes, numbers = np.unique(labels, return_inverse=True)
+    if sample_domain is None and {-1, 0} <= set(classes.tolist()):
+        raise ValueError(
+            "y holds both -1 and 0, and no sample_domain was given. If -1 marks unlabelled target rows, pass "
+            "sample_domain=np.where(y == -1, -1, 0); inside a Pipeline or a search, also call "
+            "sklearn.set_config(enable_metadata_routing=True). If -1 is a real class, pass "
+            "sample_domain=np.zeros(len(y), int)."
+        )
     if len(classes) < 2:
         raise ValueError("The labelled rows hold only one class; at least two are needed.")
     coded = np.full(n_rows, -1)

@@ -16,6 +16,9 @@ MAX_SQUARE = 20_000
 #: Scores of about unit size are multiplied by this before the softmax. It makes the probabilities of methods that have
 #: none of their own look decided, and changes no label.
 NOMINAL_SHARPNESS = 10
+#: The floor of a divisor, or of a logarithm's argument, that may be zero.
+TINY = 1e-300
+# Distances between rows are held this many megabytes at a time.
 _BLOCK_MEGABYTES = 32
 
 
@@ -54,7 +57,7 @@ def mean_differences(a: np.ndarray, b: np.ndarray, labels: np.ndarray, n_classes
 
     Column 0 is for all rows, and one follows for each class that both hold. The MMD matrix is GGᵀ.
     """
-    groups = with_constant(indicator(labels, n_classes))[:, np.r_[-1, :n_classes]]
+    groups = np.column_stack([np.ones(len(labels)), indicator(labels, n_classes)])
     left, right = groups * a[:, None], groups * b[:, None]
     both = left.any(axis=0) & right.any(axis=0)
     return left[:, both] / left[:, both].sum(axis=0) - right[:, both] / right[:, both].sum(axis=0)
@@ -92,7 +95,7 @@ def laplacian(X: Matrix, k: int) -> sp.csr_array:
 def shrink_singular_values(A: np.ndarray, amount: float) -> np.ndarray:
     """Subtract `amount` from each singular value of the tall matrix A, stopping at zero."""
     squares, V = np.linalg.eigh(A.T @ A)
-    kept = np.maximum(1 - amount / np.sqrt(np.maximum(squares, 1e-300)), 0)
+    kept = np.maximum(1 - amount / np.sqrt(np.maximum(squares, TINY)), 0)
     return A @ ((V * kept) @ V.T)
 
 

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from tlcore.methods.base import TransferClassifier
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import (
+    NOMINAL_SHARPNESS,
     check_square,
     gaussian_kernel,
     joint_mmd_factor,
@@ -60,11 +61,12 @@ class ARTL(TransferClassifier):
         linear = self.kernel == "linear"
         X = with_constant(data.X) if linear else data.X
         primal = linear and X.shape[1] <= X.shape[0]
-        check_square(X.shape[primal], "ARTL", "Use kernel='linear' on fewer features, or SPL.")
+        check_square(X.shape[1] if primal else X.shape[0], "ARTL", "Use kernel='linear' on fewer features, or SPL.")
         rows = sp.diags_array(data.labelled.astype(X.dtype))
         if self.gamma and data.target.any():
             rows = rows + self.gamma * laplacian(data.X, self.n_neighbors)
-        design = X if primal else (products if linear else gaussian_kernel)(X, X)
+        kernel = products if linear else gaussian_kernel
+        design = X if primal else kernel(X, X)
         solve = self._solver(design, rows, primal)
 
         start = coef = solve(data.one_hot)
@@ -75,7 +77,8 @@ class ARTL(TransferClassifier):
                 G = joint_mmd_factor(data, labels, marginal_weight=data.n_classes)
                 V, measure = solve(G), (design.T @ G.astype(X.dtype)).T
                 # Woodbury's identity adds λGGᵀ to the factorised matrix.
-                coef = start - V @ np.linalg.solve(np.eye(len(measure)) / self.trade_off + measure @ V, measure @ start)
+                capacitance = np.eye(len(measure)) / self.trade_off + measure @ V
+                coef = start - V @ np.linalg.solve(capacitance, measure @ start)
             before, labels = labels, data.completed((design @ coef.astype(X.dtype)).argmax(axis=1))
             self.history_.append({"changed": data.changed(before, labels)})
             if not self.history_[-1]["changed"]:
@@ -93,4 +96,4 @@ class ARTL(TransferClassifier):
 
     def _scores(self, X: Matrix) -> np.ndarray:
         design = with_constant(X) if self.rows_ is None else gaussian_kernel(X, self.rows_)
-        return 10 * (design @ self.coef_)
+        return NOMINAL_SHARPNESS * (design @ self.coef_)

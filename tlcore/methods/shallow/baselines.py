@@ -11,7 +11,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
-from tlcore.methods import CLASSIFIERS, estimator_class
 from tlcore.methods.autoencoders.marginal_filter import MarginalFilter
 from tlcore.methods.base import TransferClassifier, decision_scores, log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix
@@ -88,6 +87,10 @@ class NN(Baseline):
     n_hidden: int = number(10, 1)
     max_iter: int = number(2000, 1)
 
+    def tolerances(self) -> dict[str, float]:
+        # L-BFGS magnifies rounding errors, and this loss is nearly flat around its minimum.
+        return {"accuracy": 4.0}
+
     def _model(self) -> Any:
         return MLPClassifier(
             (self.n_hidden,), solver="lbfgs", max_iter=self.max_iter, tol=0, random_state=self.random_state
@@ -135,11 +138,7 @@ class Skada(ProjectedClassifier):
         return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
 
 
-BASELINES = {"LR": LR, "FilteredLR": FilteredLR, "SVM": SVM, "NN": NN, "1-NN": NearestNeighbour, "skada": Skada}
-
-
 def method_class(name: str) -> Any:
-    """The estimator or baseline that a run names."""
-    if name not in BASELINES and name not in CLASSIFIERS:
-        raise ValueError(f"Unknown method {name!r}. Choose from: {', '.join([*CLASSIFIERS, *BASELINES])}.")
-    return BASELINES.get(name) or estimator_class(name)
+    from tlcore.methods import estimator_class
+
+    return estimator_class(name)

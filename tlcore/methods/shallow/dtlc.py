@@ -3,17 +3,27 @@
 import numpy as np
 
 from tlcore.methods.numerics.domains import Domains
-from tlcore.methods.numerics.linalg import joint_mmd_factor, ridge, shrink_singular_values, with_constant
+from tlcore.methods.numerics.linalg import (
+    NOMINAL_SHARPNESS,
+    joint_mmd_factor,
+    ridge,
+    shrink_singular_values,
+    with_constant,
+)
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import estimator, number
+
+# The penalty of the two ridge regressions: as much as one more row of unit length.
+_RIDGE = 1.0
 
 
 def code_layer(
     X: np.ndarray, G: np.ndarray, width: int, rank_penalty: float, alpha: float, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes Z and dictionary D, by alternating proximal steps from the truncated SVD."""
-    D = np.linalg.eigh(X.T @ X)[1].T[::-1][:width].copy()
+    rising = np.linalg.eigh(X.T @ X)[1].T  # one direction a row, by rising variance
+    D = rising[::-1][:width].copy()
     Z = X @ D.T
     mmd_curvature = alpha * np.linalg.eigvalsh(G.T @ G).max(initial=0)
     for _ in range(steps):
@@ -70,12 +80,14 @@ class DTLC(ProjectedClassifier):
         for _ in range(self.max_iter):
             G, codes, self.encoders_ = joint_mmd_factor(data, labels), data.X, []
             for layer in range(self.n_layers):
-                width = max(self.n_components >> layer, min(self.n_components, data.n_classes))
+                halved = self.n_components // 2**layer
+                width = max(halved, min(self.n_components, data.n_classes))  # but no narrower than the classes
                 below = codes
                 codes, D = code_layer(below, G, width, self.rank_penalty, self.alpha, self.n_steps)
                 # Directions that the target does not span keep the dictionary's own coding.
                 seen = below[data.target]
-                self.encoders_.append(D.T + ridge(seen.T @ seen, seen.T @ (codes[data.target] - seen @ D.T), 1.0))
+                unexplained = codes[data.target] - seen @ D.T
+                self.encoders_.append(D.T + ridge(seen.T @ seen, seen.T @ unexplained, _RIDGE))
                 codes = unit_rows(codes)
             self._fit_classifier(data, codes)
             before, labels = labels, data.completed(self._projected_scores(data.X).argmax(axis=1))
@@ -86,9 +98,9 @@ class DTLC(ProjectedClassifier):
 
     def _fit_classifier(self, data: Domains, codes: np.ndarray) -> None:
         Z = with_constant(codes[data.labelled])
-        self.coef_ = ridge(Z.T @ Z, Z.T @ data.one_hot[data.labelled], 1.0)
+        self.coef_ = ridge(Z.T @ Z, Z.T @ data.one_hot[data.labelled], _RIDGE)
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         for encoder in self.encoders_:
             X = unit_rows(X @ encoder)
-        return 10 * with_constant(X) @ self.coef_
+        return NOMINAL_SHARPNESS * with_constant(X) @ self.coef_

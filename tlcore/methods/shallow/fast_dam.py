@@ -6,7 +6,7 @@ from sklearn.svm import SVR, LinearSVC
 
 from tlcore.methods.base import class_coefficients
 from tlcore.methods.numerics.domains import Domains
-from tlcore.methods.numerics.linalg import check_square, with_constant
+from tlcore.methods.numerics.linalg import NOMINAL_SHARPNESS, check_square, with_constant
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import estimator, number
 
@@ -63,7 +63,8 @@ class FastDAM(ProjectedClassifier):
         self.source_weights_ = softmax(-self.beta * np.array(gaps))
         # A source has no say on a class that it lacks, unless all lack it.
         say = self.source_weights_[:, None] * np.array([s.one_hot.any(axis=0) for s in sources]) + 1e-12
-        self.coef_ = np.einsum("sfc,sc->fc", np.stack([_one_against_rest(s) for s in sources]), say / say.sum(axis=0))
+        by_source = np.stack([_one_against_rest(source) for source in sources])  # sources × features × classes
+        self.coef_ = np.einsum("sfc,sc->fc", by_source, say / say.sum(axis=0))
         if len(target.y) < 2 * data.n_classes:
             return
         wanted = np.where(target.labelled[:, None], 2 * target.one_hot - 1, with_constant(target.X) @ self.coef_)
@@ -74,4 +75,4 @@ class FastDAM(ProjectedClassifier):
             self.coef_[:, label] = np.append(svr.dual_coef_[0] @ target.X[svr.support_], svr.intercept_)
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
-        return 5 * with_constant(X) @ self.coef_
+        return NOMINAL_SHARPNESS / 2 * with_constant(X) @ self.coef_  # the scores span two, from −1 to 1

@@ -7,10 +7,21 @@ import numpy as np
 import scipy.linalg
 
 from tlcore.methods.numerics.domains import Domains, indicator
-from tlcore.methods.numerics.linalg import laplacian, mean_differences, nearest_label_scores, shrink_singular_values
+from tlcore.methods.numerics.linalg import (
+    TINY,
+    laplacian,
+    mean_differences,
+    nearest_label_scores,
+    shrink_singular_values,
+)
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import estimator, number
+
+# The augmented Lagrangian's penalty μ grows by a factor each step, from the first value to the last. It stops once no
+# constraint is off by more than the residual.
+_FIRST_PENALTY, _PENALTY_GROWTH, _LAST_PENALTY = 0.5, 1.5, 1e8
+_MOST_STEPS, _RESIDUAL = 100, 1e-6
 
 
 class Coding(NamedTuple):
@@ -27,8 +38,8 @@ def latent_low_rank(A: np.ndarray, T: np.ndarray, S: np.ndarray, alpha: float, s
     Z, L, E = np.zeros_like(S), np.zeros((A.shape[1],) * 2), np.zeros_like(A)
     multipliers = [np.zeros_like(part) for part in (E, Z, L)]
     spectrum, basis = np.linalg.eigh(T @ T.T)
-    inverse, mu = np.linalg.inv(A.T @ A + np.eye(len(L))), 0.5
-    for _ in range(100):
+    inverse, mu = np.linalg.inv(A.T @ A + np.eye(len(L))), _FIRST_PENALTY
+    for _ in range(_MOST_STEPS):
         on_fit, on_Z, on_L = (multiplier / mu for multiplier in multipliers)
         J, N = shrink_singular_values(Z + on_Z, 1 / mu), shrink_singular_values(L + on_L, 1 / mu)
         pull = (A - A @ L - E + on_fit) @ T.T + J - on_Z + alpha / mu * S
@@ -37,14 +48,15 @@ def latent_low_rank(A: np.ndarray, T: np.ndarray, S: np.ndarray, alpha: float, s
         L = inverse @ (A.T @ (rest - E + on_fit) + N - on_L)
         rest -= A @ L
         E = rest + on_fit
-        E *= np.maximum(1 - sparsity / mu / np.maximum(np.linalg.norm(E, axis=1, keepdims=True), 1e-300), 0)
+        lengths = np.maximum(np.linalg.norm(E, axis=1, keepdims=True), TINY)
+        E *= np.maximum(1 - sparsity / mu / lengths, 0)  # shortens each row by sparsity / μ
         gaps = (rest - E, Z - J, L - N)
         residual = max(float(abs(gap).max()) for gap in gaps)
-        if residual < 1e-6:
+        if residual < _RESIDUAL:
             break
         for multiplier, gap in zip(multipliers, gaps, strict=True):
             multiplier += mu * gap
-        mu = min(1.5 * mu, 1e8)
+        mu = min(_PENALTY_GROWTH * mu, _LAST_PENALTY)
     return Coding(Z, L, E, residual)
 
 

@@ -6,10 +6,13 @@ from scipy.special import softmax
 
 from tlcore.methods.base import log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
-from tlcore.methods.numerics.linalg import class_means
+from tlcore.methods.numerics.linalg import NOMINAL_SHARPNESS, class_means
 from tlcore.methods.numerics.scaling import unit_rows
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import estimator, number
+
+# k-means stops here if its clusters are still changing.
+_MOST_LLOYD_ROUNDS = 100
 
 
 def class_preserving_directions(X: np.ndarray, labels: np.ndarray, n_classes: int, width: int) -> np.ndarray:
@@ -18,7 +21,9 @@ def class_preserving_directions(X: np.ndarray, labels: np.ndarray, n_classes: in
     sums = members.T @ X
     weighted = X * np.sqrt(members @ members.sum(axis=0))[:, None]
     degree = weighted.T @ weighted
-    return scipy.linalg.eigh(degree, degree - sums.T @ sums + np.eye(X.shape[1]))[1][:, ::-1][:, :width]
+    laplacian = degree - sums.T @ sums
+    rising = scipy.linalg.eigh(degree, laplacian + np.eye(X.shape[1]))[1]
+    return rising[:, ::-1][:, :width]
 
 
 def surest(guess: np.ndarray, confidence: np.ndarray, share: float) -> np.ndarray:
@@ -27,14 +32,15 @@ def surest(guess: np.ndarray, confidence: np.ndarray, share: float) -> np.ndarra
     for label in np.unique(guess):
         rows = np.flatnonzero(guess == label)
         ranked = rows[np.argsort(-confidence[rows], kind="stable")]
-        chosen[ranked[: int(share * len(rows) + 1e-9)]] = label
+        count = int(share * len(rows) + 1e-9)  # rounding must not turn a whole number into the one below
+        chosen[ranked[:count]] = label
     return chosen
 
 
 def _k_means(Z: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Lloyd's rounds from `centres`. An empty cluster keeps its centre, where scikit-learn would move it."""
     labels = np.full(len(Z), -1)
-    for _ in range(100):
+    for _ in range(_MOST_LLOYD_ROUNDS):
         before, labels = labels, (Z @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
         if np.array_equal(before, labels):
             break
@@ -99,4 +105,4 @@ class SPL(ProjectedClassifier):
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         # The raw shares are nearly flat; a power sharpens them without changing their order.
-        return 10 * log_shares(self._shares(self._project(X)))
+        return NOMINAL_SHARPNESS * log_shares(self._shares(self._project(X)))

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
 
-from tlcore.methods.base import Scoring
-from tlcore.methods.embedding import EmbeddingClassifier
+from tlcore.methods.base import EmbeddingClassifier, Scoring
 from tlcore.methods.numerics.domains import Domains, Matrix
 from tlcore.methods.numerics.linalg import check_square, gaussian_kernel, nearest_label_scores
 from tlcore.methods.numerics.scaling import even_rows
 from tlcore.methods.settings import choice, estimator, number
 
+# Lanczos needs far more rows than components. With up to these many, a dense solver is used.
+_DENSE_ROWS, _DENSE_ROWS_A_COMPONENT = 50, 4
+
 
 def _leading(apply: Callable, n: int, count: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenpairs of a symmetric operator, largest first."""
-    if n <= 4 * count + 50:
+    if n <= _DENSE_ROWS_A_COMPONENT * count + _DENSE_ROWS:
         values, vectors = np.linalg.eigh(apply(np.eye(n, dtype=dtype)))
     else:
         operator = LinearOperator((n, n), lambda v: apply(v.reshape(n, 1)), dtype=dtype)
@@ -73,7 +75,8 @@ class TCA(EmbeddingClassifier):
             e = np.where(data.source, 1 / data.source.sum(), -1 / data.target.sum())
             v = K @ (e / np.linalg.norm(e)).astype(X.dtype)[:, None]
         length = float(np.linalg.norm(v))
-        u, shrink = v / (length or 1), 1 - (self.mu / (self.mu + length**2)) ** 0.5
+        u = v / (length or 1)
+        shrink = 1 - (self.mu / (self.mu + length**2)) ** 0.5
 
         def root(V: np.ndarray) -> np.ndarray:  # √μ (μI + vvᵀ)^(−1/2) V
             return V - u @ (shrink * (u.T @ V))
@@ -84,10 +87,12 @@ class TCA(EmbeddingClassifier):
             return root(K @ (Z - Z.mean(axis=0))) + np.finfo(X.dtype).tiny ** 0.5 * V
 
         values, vectors = _leading(apply, n, min(self.n_components, n), X.dtype)
+        # Eigenvalues within a few rounding errors of zero carry nothing.
         rank = max(1, np.count_nonzero(values > 4 * np.finfo(X.dtype).eps * values[0]))
         W = root(vectors[:, :rank])
         W /= np.sqrt(np.maximum(values[:rank], 1e-30)) if self.whiten else np.linalg.norm(W, axis=0)
         Z = K @ W
+        # An eigenvector's sign is arbitrary. Making each component's skew positive fixes it.
         signs = np.where((Z**3).sum(axis=0) < 0, -1, 1).astype(X.dtype)
         self.eigenvalues_ = values[:rank] / self.mu
         self.components_ = (X.T @ W if self.kernel == "linear" else W) * signs
@@ -104,6 +109,9 @@ class TCA(EmbeddingClassifier):
         usual_length = np.linalg.norm(known) / len(known) ** 0.5 or 1
         Z, known = even_rows(Z / usual_length, power), even_rows(known / usual_length, power)
         return nearest_label_scores(Z, known, self.labels_, len(self.classes_))
+
+    def tolerances(self) -> dict[str, float]:
+        return {"accuracy": 1.0, "by_width": 1.0}
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
         """The components are nested, so one fit gives the accuracy with 10 of them, with 20, and so on."""
