@@ -8,14 +8,19 @@ parts:
       - file: notebooks/dtlda/images
       - file: notebooks/dtlda/comparison
       - file: notebooks/dtlda/filter
+      - file: notebooks/dtlda/training
   - caption: MultiDTNN
     chapters:
       - file: notebooks/multidtnn/method
       - file: notebooks/multidtnn/tables
       - file: notebooks/multidtnn/convergence
       - file: notebooks/multidtnn/ablation
+      - file: notebooks/multidtnn/backbones
+      - file: notebooks/multidtnn/settings
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/beyond/add_your_method
+      - file: book/comparing
       - file: notebooks/beyond/auto_transfer
       - file: book/own-data
       - file: notebooks/beyond/adapt

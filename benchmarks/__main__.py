@@ -12,7 +12,10 @@ from tlcore.study.store import published_folder
 
 
 def main(out: Path | None = None) -> None:
-    report: dict = {"command": "python -m benchmarks", "machine": provenance() | {"cores": os.cpu_count()}}
+    report: dict = {
+        "command": "python -m benchmarks",
+        "machine": provenance() | {"cores": len(os.sched_getaffinity(0))},
+    }
     for name, part in {"peers": peers, "growth": growth, "interfaces": interfaces}.items():
         report[name] = part.measure()
         print(json.dumps(report[name], indent=1), flush=True)

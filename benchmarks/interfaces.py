@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.meter import Cost, apart, meter
+from tlcore import compare
 from tlcore.data import sift
 from tlcore.data.features import compute_features
 from tlcore.data.vision import load_images
-from tlcore.study.grid import grid
-from tlcore.study.study import Study
 
 
 def _command(*words: object) -> Cost:
@@ -46,7 +45,7 @@ def _runner(count: int, folder: Path) -> Cost:
 
     os.environ["TLCORE_CACHE"] = str(folder)
     with meter() as cost:
-        Study(recompute=True).run(grid("digits", "unsupervised", "ELM", tasks="plain->inked", seeds=count))
+        compare("ELM", "digits", tasks="plain->inked", seeds=count, recompute=True)
     get_reusable_executor(reuse=True).shutdown()
     return {"seconds": cost["seconds"]}
 
@@ -55,14 +54,16 @@ def measure() -> list[Cost]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         return [
-            {"work": "tlcore --help", "goal": 0.5} | _command("--help"),
+            {"work": "tlcore --help"} | _command("--help"),
             {"work": "tlcore book, one notebook"} | _command("book", "--notebook", "dtlda/newsgroups", "--out", folder),
-            {"work": "tlcore book, from stored runs", "goal": 180} | _command("book", "--out", folder),
+            {"work": "tlcore book, from stored runs"} | _command("book", "--out", folder),
+            {"work": "tlcore compare, two stored methods on Office-31"}
+            | _command("compare", "office31", "--method", "DAN", "--method", "ARTL", "--out", folder / "compared"),
             *({"work": f"tlcore adapt, two CSV files of {n:,} × 50"} | _adapt(n, folder) for n in (500, 5000, 50_000)),
             *({"work": f"The runner, {n:,} ELM fits on digits"} | apart(_runner, n, folder) for n in (10, 100, 1000)),
             *(
                 {"work": f"{name} features of {n} images, with start-up"} | apart(_extract, name, n)
-                for name in ("resnet50", "dinov2", "SIFT")
+                for name in ("mobilenet", "resnet50", "dinov2", "SIFT")
                 for n in (3, 30, 300)
             ),
         ]

@@ -27,6 +27,11 @@ def meter() -> Iterator[Cost]:
     cost.update(seconds=round(time.perf_counter() - started, 6), mb=round(megabytes() - before, 1))
 
 
+def pair(work: str, peer: str, ours: Cost, theirs: Cost, check: str) -> Cost:
+    """A row of the report: one piece of work at its two costs, and how we know that it is the same work."""
+    return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "check": check}
+
+
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result, from a fresh process in which the large libraries are already imported."""
     context = multiprocessing.get_context("forkserver")

@@ -1,7 +1,6 @@
 """The same work done by tlcore and by a peer."""
 
 import time
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,75 +9,24 @@ from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
 import tlcore
-from benchmarks.meter import Cost, apart, megabytes, meter
+from benchmarks import autoencoder
+from benchmarks.meter import Cost, apart, meter, pair
 from tlcore.data.features import compute_features
 from tlcore.data.vision import load_images
 from tlcore.methods.numerics.scaling import Scaler
 from tlcore.methods.numerics.tensors import times_transposed
-from tlcore.study.benchmarks import benchmark, load, task_domains
-from tlcore.study.experiments import FIVE_TASKS
-from tlcore.study.grid import grid
-from tlcore.study.protocols import make_split
-from tlcore.study.study import Study
 
-_GRADIENTS = 4
 _STEPS = 440  # ten of skada's epochs on Amazon
 _IMAGES = 320
-
-
-def _task(data: str, backbone: str, protocol: str, task: str) -> tuple[Any, np.ndarray, np.ndarray]:
-    corpus = load(data, backbone, task_domains(task))
-    split = make_split(corpus, benchmark(data), protocol, task, 0)
-    return corpus.X[split.rows], split.truth, split.domain
+# Both sides train this head on these batches.
+_HEAD = {"n_hidden": 256, "batch_size": 64, "scaling": "none"}
 
 
 def _office() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    X, y, domain = _task("office31", "resnet50", "unsupervised", "A->W")
-    return Scaler(X)(X), y, domain
-
-
-def _row(work: str, peer: str, goal: float, ours: Cost, theirs: Cost, check: str) -> Cost:
-    return {"work": work, "peer": peer, "goal": goal, "ours": ours, "theirs": theirs, "check": check}
-
-
-def _dense_objective(w: dict[str, Tensor], X: Tensor, y: Tensor, source: Tensor) -> Tensor:
-    embedding = (X @ w["W1"] + w["b1"].T).sigmoid()
-    logits = embedding @ w["W2"].T + w["b2"].T
-    rebuilt = ((logits.sigmoid() @ w["V2"].T + w["c2"].T).sigmoid() @ w["V1"][:-1] + w["V1"][-1]).sigmoid()
-    P, Q = (embedding[rows].mean(0) / embedding[rows].mean(0).sum() for rows in (source, ~source))
-    terms = nn.functional.cross_entropy(logits[source], y[source]) + ((P - Q) * (P / Q).log()).sum()
-    return (rebuilt - X).square().sum() / len(X) + 10 * terms + 1e-5 * sum(part.square().sum() for part in w.values())
-
-
-def _tlda() -> Cost:
-    X, y, domain = _task("20news", "", "paper", "D1->D2")
-    tlcore.TLDA(max_iter=2).fit(X[::20], y[::20], domain[::20])
-    with meter() as ours:
-        model = tlcore.TLDA(random_state=0).fit(X, y, domain)
-    peak = megabytes()
-    data = (torch.from_numpy(model.scaler_(X).toarray()), torch.from_numpy(y), torch.from_numpy(domain >= 0))
-    weights = {name: torch.tensor(part, requires_grad=True) for name, part in model.weights_.items()}
-    with meter() as theirs:
-        for _ in range(_GRADIENTS):
-            _dense_objective(weights, *data).backward()
-    theirs["seconds"] *= 100 / _GRADIENTS
-    with torch.no_grad():
-        exact = float(_dense_objective({k: w.double() for k, w in weights.items()}, data[0].double(), *data[1:]))
-    check = (
-        f"The objective is within {abs(model.history_[-1]['objective'] / exact - 1):.1e} of the exact one, "
-        f"and the whole process peaks at {peak:,.0f} MB."
-    )
-    work = "TLDA, 100 steps on {:,} × {:,}".format(*data[0].shape)
-    return _row(work, f"100 dense autograd gradients, from {_GRADIENTS}", 100, ours, theirs, check)
-
-
-def _fine_grid() -> str:
-    runs = Study().run(
-        grid("20news", "disjoint", "TLDA", [{"grid_tol": 1e-5}, {"grid_tol": 1e-7}], tasks=FIVE_TASKS, seeds=3)
-    )
-    fine, usual = (part.groupby("seed").accuracy.mean() for _, part in runs.groupby("grid_tol"))
-    usual, fine = (f"{means.mean():.1f} ± {means.std():.1f}" for means in (usual, fine))
-    return f" Five tasks average {usual}, and {fine} on a fine grid."
+    task = tlcore.load_task("office31", "A->W", backbone="resnet50")
+    y = task.y.copy()
+    y[task.scored] = task.y_true
+    return Scaler(task.X)(task.X), y, task.sample_domain
 
 
 def _tca(ours: bool) -> tuple[Cost, float]:
@@ -103,14 +51,14 @@ class _Head(nn.Module):
 
 
 def _our_steps(name: str) -> tuple[Cost, float]:
-    """The time of the adapting half of a fit: the whole, less a fit that stops half-way."""
+    """The time of the adapting steps of a fit: the whole, less a fit of its first third."""
     X, y, domain = _office()
     same = {"n_kernels": 33, "kernel_ratio": 2**0.5, "match_logits": False} if name == "DAN" else {"layer": "hidden"}
     tlcore.SourceOnly(max_iter=20).fit(X, y, domain)
     with meter() as half:
-        tlcore.SourceOnly(max_iter=_STEPS, scaling="none").fit(X, y, domain)
+        tlcore.SourceOnly(max_iter=_STEPS // 2, **_HEAD).fit(X, y, domain)
     with meter() as whole:
-        model = getattr(tlcore, name)(max_iter=2 * _STEPS, scaling="none", random_state=0, **same).fit(X, y, domain)
+        model = getattr(tlcore, name)(max_iter=3 * _STEPS // 2, random_state=0, **_HEAD, **same).fit(X, y, domain)
     return {"seconds": (whole["seconds"] - half["seconds"]) / _STEPS}, 100 * model.score(X[domain < 0], y[domain < 0])
 
 
@@ -170,11 +118,10 @@ def _resnet(ours: bool) -> tuple[Cost, np.ndarray]:
 
 
 def measure() -> list[Cost]:
-    rows = [apart(_tlda)]
-    rows[0]["check"] += _fine_grid()
+    rows = apart(autoencoder.measure)
     (ours, accuracy), (theirs, peer_accuracy) = apart(_tca, True), apart(_tca, False)
-    check = f"1-NN scores {accuracy:.1f} on ours and {peer_accuracy:.1f} on theirs. The goal was also half the memory."
-    rows.append(_row("TCA, Office-31 A→W, 30 components", "skada", 30, ours, theirs, check))
+    check = f"1-NN scores {accuracy:.1f} on ours and {peer_accuracy:.1f} on theirs."
+    rows.append(pair("TCA, Office-31 A→W, 30 components", "skada", ours, theirs, check))
     floor = apart(_floor)
     for name, work in {"DAN": "A DAN step, 33 kernels", "DeepCORAL": "A DeepCORAL step"}.items():
         (ours, accuracy), (theirs, peer_accuracy) = apart(_our_steps, name), apart(_their_steps, name)
@@ -182,7 +129,7 @@ def measure() -> list[Cost]:
             f"One head and batch size, with the penalty on the hidden layer. Accuracy on A→W is {accuracy:.1f} against "
             f"{peer_accuracy:.1f}; ours trains on labels first. The two large products alone take {floor:.2f} ms."
         )
-        rows.append(_row(work, "skada.deep", 2, ours, theirs, check))
+        rows.append(pair(work, "skada.deep", ours, theirs, check))
     (ours, features), (theirs, peer_features) = apart(_resnet, True), apart(_resnet, False)
     check = f"The least cosine between the two sides' features is {(features * peer_features).sum(axis=1).min():.6f}."
-    return [*rows, _row(f"ResNet-50 features of {_IMAGES} JPEG files", "an eager timm loop", 1.3, ours, theirs, check)]
+    return [*rows, pair(f"ResNet-50 features of {_IMAGES} JPEG files", "an eager timm loop", ours, theirs, check)]

@@ -7,8 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
-
-from tlcore.exhibits.contents import PAPER_EXHIBITS
+from tlcore.chapters.contents import PAPER_EXHIBITS
 
 HTML = Path(__file__).parents[1] / "_build/html"
 PAGES = [HTML / "index.html", *sorted(HTML.glob("book/*.html")), *sorted(HTML.glob("notebooks/*/*.html"))]

@@ -3,12 +3,16 @@
 import numpy as np
 from PIL import Image
 
+from tlcore import TLDA
 from tlcore.methods import estimator_class
 from tlcore.methods.numerics.domains import Domains
 
 
-def blobs(classes=3, features=8, rows=60, sources=1, shift=0.5, seed=0, noise=0.6):
-    """X, y and sample_domain: Gaussian classes, with each domain moved by its own offset."""
+def blobs(classes=3, features=8, rows=60, sources=1, shift=1.0, seed=0, noise=2.0):
+    """X, y and sample_domain: Gaussian classes, with each domain moved by its own offset.
+
+    By default the classes overlap, so that a fault in a method shows in its output.
+    """
     rng = np.random.RandomState(seed)
     centres = 2 * rng.normal(size=(classes, features))
     domain = np.repeat([*range(sources), -1], rows)
@@ -33,6 +37,8 @@ def quick(name, **params):
     """The estimator, with few steps if it is a slow one."""
     model = estimator_class(name)()
     few = {"max_iter": 40} if hasattr(model, "device") else {}
+    if isinstance(model, TLDA):
+        few["tol"] = 0  # stop at max_iter without a warning
     seed = {"random_state": 0} if hasattr(model, "random_state") else {}
     return model.set_params(**few | seed | params)
 

@@ -15,7 +15,7 @@ LABELS = np.array(["=1+1", "<script>x</script>", "-1"])
 
 @pytest.fixture
 def tables(tmp_path):
-    X, y, domain = blobs()
+    X, y, domain = blobs(shift=0.5, noise=0.6)  # far apart, so that any wrong label is the files' doing
     table = pd.DataFrame(X).add_prefix("f").assign(kind=LABELS[y], id=[f"r{i}" for i in range(len(y))][::-1])
     table.loc[[3, 70], "f1"] = np.nan
     table[domain == 0].to_csv(tmp_path / "s.csv", index=False)

@@ -32,7 +32,7 @@ def test_missing_classes_do_no_harm(seed):
 
 @pytest.mark.parametrize("classes", [2, 5])
 def test_a_misleading_source_is_dropped(classes):
-    X, y, domain = blobs(classes=classes, sources=4)
+    X, y, domain = blobs(classes=classes, sources=4, shift=0.5, noise=0.6)
     ours, _, model = accuracies(X, np.where(domain == 1, (y + 1) % classes, y), domain, y)
     assert (model.source_weights_ > 0).tolist() == [True, False, True, True]
     assert ours > 0.95

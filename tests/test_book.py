@@ -1,21 +1,21 @@
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
 import yaml
+from tlcore.chapters.dtlda import grids, paper
 from typer.testing import CliRunner
 
-from tlcore import book
+from tlcore import book, compare, load_runs
 from tlcore.cli import app
-from tlcore.exhibits import claims, dtlda, printed
-from tlcore.notebook import NotebookError, defaults, run_notebook
-from tlcore.study import parameters
-from tlcore.study.experiments import paper_grids
-from tlcore.study.store import Store, checksum, own_folder, published_folder
-from tlcore.study.study import Study
+from tlcore.notebook import NotebookError, check_parameters, defaults, run_notebook
+from tlcore.report import site
+from tlcore.study.store import Store, own_folder, published_folder
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,7 +27,7 @@ def test_notebooks_are_listed_clean_and_parameterised():
         cells = nbformat.read(file, 4).cells
         assert not any(cell.get("outputs") for cell in cells)
         (place,) = (i for i, cell in enumerate(cells) if "parameters" in cell.metadata.get("tags", ()))
-        assert next(c for c in cells[place + 1 :] if c.cell_type == "code").source.startswith("parameters.check(")
+        assert next(c for c in cells[place + 1 :] if c.cell_type == "code").source.startswith("check_parameters()")
         defaults(file)
 
 
@@ -41,11 +41,14 @@ def test_notebooks_are_listed_clean_and_parameterised():
         ({"weights": ["a"]}, "must be a list"),
     ],
 )
-def test_wrong_parameters_are_refused(given, message):
-    declared = {"seeds": 20, "weights": [5.0]}
-    parameters.declare(declared)
+def test_wrong_parameters_are_refused(given, message, monkeypatch):
+    injected = "# Parameters\n" + "".join(f"{name} = {value!r}\n" for name, value in given.items())
+    shell = SimpleNamespace(
+        user_ns={"In": ["import math", "seeds = 20\nweights = [5.0]", injected, "check_parameters()"]}
+    )
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
     with pytest.raises(ValueError, match=message):
-        parameters.check(declared | given)
+        check_parameters()
     with pytest.raises(ValueError, match=message):
         book.build(Path("unused"), ["dtlda/newsgroups"], given)
 
@@ -80,9 +83,47 @@ def test_a_sphinx_warning_fails_the_build(tmp_path):
 
 def test_a_folder_that_is_not_a_build_is_left_alone(tmp_path):
     (tmp_path / "html").mkdir()
-    (tmp_path / "html/mine.html").touch()
+    (tmp_path / "html/index.html").touch()
+    (tmp_path / "html/.buildinfo").touch()  # any Sphinx site has one
     with pytest.raises(ValueError, match="left alone"):
         book.build(tmp_path)
+
+
+def test_a_build_replaces_only_what_an_earlier_build_wrote(tmp_path):
+    def build(*names):
+        for name in names:
+            (tmp_path / "built" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "built" / name).write_text(" ".join(names))
+        site.install(tmp_path / "built", tmp_path / "html")
+
+    build("index.html", "book/old.html")
+    (tmp_path / "html/CNAME").write_text("mine")
+    build("index.html")
+    assert {file.name: file.read_text() for file in (tmp_path / "html").rglob("[!.]*") if file.is_file()} == {
+        "CNAME": "mine",
+        "index.html": "index.html",
+    }
+    with pytest.raises(ValueError, match="CNAME, which is not its own"):
+        build("CNAME")
+
+
+def test_a_dry_run_counts_the_missing_runs_and_computes_none():
+    options = ["--notebook", "dtlda/newsgroups", "-p", "weights", "[1.0, 10.0]", "-p", "seeds", "2", "--dry-run"]
+    result = CliRunner().invoke(app, ["book", *options])
+    assert re.match(r"160 of 320 runs are missing. They will take about \d+ (seconds|minutes)", result.output)
+    assert not list(Store(own_folder()))
+
+
+def test_plain_papermill_shows_progress_from_any_folder(tmp_path):
+    notebook = ROOT / "notebooks/beyond/add_your_method.ipynb"
+    command = [sys.executable, "-m", "papermill", notebook, "out.ipynb", "-p", "seeds", "1", "-y", "strengths: [0.5]"]
+    # Under pytest, a kernel leaves its output streams alone, which would make this test too easy.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+    result = subprocess.run(
+        [*command, "-p", "jobs", "1"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert len(re.findall(r"\d+ of \d+ runs are missing", result.stderr)) == 1
 
 
 def test_help_imports_nothing_heavy():
@@ -90,30 +131,21 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-@pytest.fixture
-def text_runs():
-    return Study().run(run for run in paper_grids()[0] if run.data == "20news")
+def test_published_records_are_intact_and_hold_their_parameters():
+    store = Store(published_folder())
+    assert list(store)
+    assert not store.damaged
+    runs = load_runs().query("method in ['TLDA', 'DTLDA']")
+    assert runs[["alpha", "beta", "gamma", "tol", "n_components"]].notna().all(axis=None)
 
 
-def test_published_records_are_intact():
-    records = list(Store(published_folder()))
-    assert records
-    assert all(checksum(record) == record["sum"] for record in records)
-
-
-def test_verdicts_follow_the_records(text_runs):
-    def verdict(runs):
-        shared = dtlda.named(runs).query("protocol == 'paper'")
-        return claims.judge(claims.DTLDA[:1], {("", ""): shared}).outcome[0]
-
-    exact = text_runs.assign(accuracy=printed.DTLDA["20 Newsgroups"]["D-TLDA-2"], label_head=93.0)
-    assert (verdict(exact), verdict(exact.assign(accuracy=80.0))) == ("holds", "does not hold")
-
-
-def test_the_readme_agrees_with_the_records(text_runs):
-    means = dtlda.means(text_runs[text_runs.alpha == printed.DTLDA_SETTING])
-    rows = re.findall(r"^\| (?:Printed|Ours).*?\|(.*)\|$", (ROOT / "README.md").read_text(), re.M)
-    expected = [printed.DTLDA["20 Newsgroups"], means["paper"], means["disjoint"]]
+def test_the_readme_agrees_with_the_records():
+    seeds = defaults(ROOT / "notebooks/dtlda/newsgroups.ipynb")["seeds"]
+    means = paper.means(compare(grids.tied([paper.WEIGHT]), "20news", protocol=grids.BOTH, seeds=seeds))
+    readme = (ROOT / "README.md").read_text()
+    rows = re.findall(r"^\| (?:Printed|Ours).*?\|(.*)\|$", readme, re.M)
+    expected = [paper.printed_for("20news"), means["paper"], means["disjoint"]]
     assert [row.replace("|", " ").split() for row in rows] == [
-        [f"{m[name]:.1f}" for name in dtlda.VARIANTS] for m in expected
+        [f"{m[name]:.1f}" for name in paper.VARIANTS] for m in expected
     ]
+    assert f"20 tasks, {seeds} seeds" in readme

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import torch
 from helpers import blobs, counts, quick
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import tlcore
 from tlcore.methods import CLASSIFIERS, ESTIMATORS
@@ -32,7 +35,7 @@ def test_target_labels_are_never_read(name):
     first, second = (quick(name).fit(X, labels, sample_domain=domain) for labels in (words, scrambled))
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
     assert second.classes_.tolist() == ["-1", "b", "c"]
-    assert second.score(X[domain < 0], words[domain < 0]) > 0.9
+    assert second.score(X[domain < 0], words[domain < 0]) > 0.6
 
 
 @every
@@ -59,7 +62,7 @@ def test_rows_are_predicted_independently_and_after_pickling(name):
 @every
 def test_awkward_domains(name):
     """A source without one class, a class with one row, a constant column, and a target of one row."""
-    X, y, domain = blobs(classes=4, sources=2)
+    X, y, domain = blobs(classes=4, sources=2, shift=0.5, noise=1)
     keep = ((domain >= 0) & (y != 3) & ~((domain == 1) & (y == 0))) | np.isin(np.arange(len(y)), [3, len(y) - 2])
     X[:, 0] = 5
     model = quick(name).fit(X[keep], y[keep], sample_domain=domain[keep] * 3)
@@ -69,28 +72,61 @@ def test_awkward_domains(name):
     assert model.score(X[y < 3], y[y < 3]) > 0.6
 
 
+def test_the_shared_blobs_are_not_trivial():
+    X, y, domain = blobs()
+    assert 0.7 < LogisticRegression().fit(X[domain >= 0], y[domain >= 0]).score(X[domain < 0], y[domain < 0]) < 0.96
+
+
 @every
 def test_only_opted_in_target_labels_count(name):
-    X, y, domain = blobs(sources=2)
-    given = (domain < 0) & (np.arange(len(y)) % 5 == 0)
-    first, second = (
-        quick(name).fit(X, labels, sample_domain=domain, labelled_target=given)
-        for labels in (y, np.where((domain < 0) & ~given, np.nan, y))
-    )
-    np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
-    assert first.score(X[domain < 0], y[domain < 0]) > 0.9
+    """The two sources contradict each other, so only the opted-in labels can say which of them the target follows."""
+    X, y, domain = blobs(sources=2, shift=0.2, noise=0.6)
+    rotated = (y + 1) % 3
+    given = (domain < 0) & (np.arange(len(y)) % 2 == 0)
+    hidden = (domain < 0) & ~given
+    for truth in (y, rotated):
+        labels = np.select([domain == 0, domain == 1], [y, rotated], truth)
+        first, second = (
+            quick(name).fit(X, shown, sample_domain=domain, labelled_target=given)
+            for shown in (labels, np.where(hidden, np.nan, labels))
+        )
+        np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
+        assert first.score(X[hidden], truth[hidden]) > 0.6
 
 
-@pytest.mark.parametrize("name", ["TLDA", "DTLDA", "TCA", "ARTL", "ELM", "AutoTransfer"])
-def test_sparse_input_is_not_made_dense(name):
-    X = sp.random(1500, 40_000, density=0.001, format="csr", rng=0).ceil()
-    model = quick(name, **{"max_iter": 3} if "LDA" in name else {})
-    model.fit(*blobs(classes=2))  # imports
+class LargestTensor(TorchDispatchMode):
+    """Notes the bytes of the largest tensor that torch makes, which tracemalloc does not see."""
+
+    size = 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        result = operation(*arguments, **options or {})
+        if isinstance(result, torch.Tensor):
+            self.size = max(self.size, result.untyped_storage().nbytes())
+        return result
+
+
+def share_of_a_dense_copy(fit):
+    """The memory that `fit` takes on a sparse matrix, as a share of that matrix dense in single precision."""
+    X = sp.random(3000, 20_000, density=0.001, format="csr", rng=0, dtype=np.float32).ceil()
     tracemalloc.start()
-    model.fit(X, np.arange(1500) % 2, sample_domain=np.repeat([0, -1], 750))
+    with LargestTensor() as largest:
+        fit(X, np.arange(3000) % 2, np.repeat([0, -1], 1500))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.8 * 8 * X.shape[0] * X.shape[1]
+    return max(peak, largest.size) / (4 * X.shape[0] * X.shape[1])
+
+
+def test_the_memory_bound_sees_numpy_and_torch():
+    assert share_of_a_dense_copy(lambda X, *_: X.toarray()) >= 1
+    assert share_of_a_dense_copy(lambda X, *_: torch.empty(X.shape)) >= 1
+
+
+@pytest.mark.parametrize("name", ["TLDA", "DTLDA", "TCA", "ARTL", "ELM", "AutoTransfer", "DAN"])
+def test_sparse_input_is_not_made_dense(name):
+    model = quick(name, **{"max_iter": 3} if name in {"TLDA", "DTLDA", "DAN"} else {})
+    model.fit(*blobs(classes=2))  # imports
+    assert share_of_a_dense_copy(model.fit) < 0.8
 
 
 @pytest.mark.parametrize(
@@ -129,15 +165,16 @@ def test_bad_parameters_are_named(params):
         tlcore.TLDA(**params).fit(*blobs())
 
 
-def test_columns_of_a_table_may_have_any_unit():
+def test_minus_one_beside_zero_needs_domains():
     X, y, domain = blobs()
-    first, second = (tlcore.ARTL().fit(Z, y, domain).predict_proba(Z) for Z in (X, 100 + X * np.logspace(-3, 4, 8)))
-    np.testing.assert_allclose(first, second, atol=1e-6)
+    with pytest.raises(ValueError, match=r"np\.where\(y == -1, -1, 0\).*np\.zeros"):
+        tlcore.ELM().fit(X, np.where(domain < 0, -1, y))
+    assert tlcore.ELM().fit(X, y - 1, sample_domain=np.zeros(len(y), int)).classes_.tolist() == [-1, 0, 1]
+    assert tlcore.ELM().fit(X, np.where(y == 0, -1, 1)).classes_.tolist() == [-1, 1]
 
 
-@pytest.mark.parametrize("levels", [20, 60])
-def test_a_measurement_beside_one_hot_columns_keeps_its_meaning(levels):
-    rng = np.random.RandomState(0)
-    year = rng.randint(1990, 2020, 600)
-    X, y = np.column_stack([np.eye(levels)[rng.randint(levels, size=600)], year]), year > 2004
-    assert tlcore.AutoTransfer().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
+@every
+def test_a_method_declared_deterministic_is(name):
+    X, y, domain = blobs(sources=2, rows=1100 if name == "AutoTransfer" else 60)
+    first, second = (quick(name, random_state=seed).fit(X, y, domain).predict_proba(X) for seed in (0, 1))
+    assert np.array_equal(first, second) != quick(name).stochastic

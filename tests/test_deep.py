@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from helpers import blobs, quick
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from tlcore import MultiDTNN
 from tlcore.methods.deep import dhn, losses
+from tlcore.methods.deep.batches import batches_of_each_class
 from tlcore.methods.deep.network import _WideProduct
 from tlcore.methods.ensembles import boosting
 from tlcore.methods.trainer import Batch
@@ -62,7 +64,7 @@ def test_sdt_keeps_its_two_players_apart():
     soft = quick("SDT").fit(X, y, domain, labelled_target=domain < 0).soft_labels_
     np.testing.assert_allclose(soft.sum(axis=1), 1, rtol=1e-5)
     assert losses.confusion(torch.zeros(3, 2)) == pytest.approx(np.log(2))
-    model, hidden = quick("SDT").fit(X, y, domain), torch.rand(6, 256, dtype=torch.float64, requires_grad=True)
+    model, hidden = quick("SDT").fit(X, y, domain), torch.rand(6, 128, dtype=torch.float64, requires_grad=True)
     batch = Batch(hidden[:3], None, hidden[3:], None, None, None)
     (critic_0, features_0), (critic_1, features_1) = (
         torch.autograd.grad(model.set_params(trade_off=weight)._penalty(batch), [model.critic_.weight, hidden])
@@ -92,6 +94,53 @@ def test_no_weight_is_source_only_and_a_weight_is_not(name):
     assert abs(plain - adapted).max() > 1e-3
 
 
+def misleading_features(spread, seed):
+    """Two features tell the classes apart in both domains. Eight more do so, better, in the source alone.
+
+    In the target those are moved towards one class or, with `spread`, are loud noise.
+    """
+    rng = np.random.RandomState(seed)
+    y, domain = np.resize([0, 1], 600), np.repeat([0, -1], 300)
+    signs = 2 * y[:, None] - 1
+    X = np.hstack([signs + 0.7 * rng.normal(size=(600, 2)), 0.5 * signs + 0.5 * rng.normal(size=(600, 8))])
+    X[300:, 2:] = 2 * rng.normal(size=(300, 1)) if spread else X[300:, 2:] + 0.8
+    return X / 3, y, domain
+
+
+@pytest.mark.parametrize("name", ADAPTING)
+def test_each_adaptation_term_helps_on_the_shift_that_it_is_made_for(name):
+    X, y, domain = misleading_features(spread=name == "DeepCORAL", seed=0)
+    off = {"trade_off": 0.0} | {"SDT": {"soft_weight": 0.0}, "DHN": {"entropy_weight": 0.0}}.get(name, {})
+    without, adapted = (
+        quick(name, max_iter=300, batch_size=32, scaling="none", **params).fit(X, y, domain).predict(X[domain < 0])
+        for params in (off, {})
+    )
+    assert np.mean(adapted == y[domain < 0]) > np.mean(without == y[domain < 0]) + 0.05
+
+
+def test_the_conditional_term_changes_predictions():
+    X, y, domain = blobs(classes=6, shift=2)
+    first, second = (quick("JPDA", conditional=on, max_iter=120).fit(X, y, domain).predict(X) for on in (True, False))
+    assert (first != second).any()
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=300), st.integers(1, 64), st.booleans())
+def test_stratified_batches_hold_each_class(labels, size, equal):
+    labels, rows = np.array(labels), 1000 + np.arange(len(labels))
+    batch = next(batches_of_each_class(rows, labels, size, np.random.RandomState(0), equal=equal))
+    classes, sizes = np.unique(labels[batch - 1000], return_counts=True)
+    assert set(classes) == set(labels)
+    assert sizes.min() >= 2
+    assert len(batch) <= size + 2 * len(classes)
+
+
+def test_a_member_predicts_by_itself():
+    X, y, domain = blobs(sources=2)
+    X, names = pd.DataFrame(100 + X).add_prefix("x"), np.array(["a", "b", "c"])
+    model = quick("MultiDTNN").fit(X, names[y], domain)
+    np.testing.assert_array_equal(model.members_[1].predict(X), names[model.member_probabilities(X)[1].argmax(axis=1)])
+
+
 def test_divergence_is_an_error_that_names_the_cause():
     with pytest.raises(FloatingPointError, match="learning_rate"):
         quick("DDC", learning_rate=1e30).fit(*blobs())
@@ -99,7 +148,7 @@ def test_divergence_is_an_error_that_names_the_cause():
 
 @pytest.mark.parametrize("name", [*ADAPTING, "MultiDTNN"])
 def test_fine_tuning_trains_a_copy_of_the_backbone(name):
-    X, y, domain = blobs(features=48, sources=2)
+    X, y, domain = blobs(features=48, sources=2, shift=0.5)
     torch.manual_seed(0)
     backbone = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 2), torch.nn.BatchNorm2d(8), torch.nn.Flatten())
     before, images = backbone[0].weight.clone(), X.reshape(-1, 3, 4, 4)
@@ -126,7 +175,7 @@ def table_1(votes, truth):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_two_classes_give_table_1s_predictions(seed):
-    X, y, domain = blobs(classes=2, sources=4, noise=5, shift=2, rows=101, seed=seed)
+    X, y, domain = blobs(classes=2, sources=4, noise=3, shift=0.5, rows=101, seed=seed)
     target = domain < 0
     model = quick("MultiDTNN").fit(X, np.where(domain == 1, 1 - y, y), domain, labelled_target=target)
     votes = 2 * model.member_probabilities(X[target]).argmax(axis=2) - 1
@@ -150,6 +199,6 @@ def test_one_mislabelled_source_among_three_does_no_harm(classes):
 
 
 def test_adaptation_stops_when_the_pseudo_labels_settle():
-    model = MultiDTNN(random_state=0).fit(*blobs())
+    model = MultiDTNN(random_state=0).fit(*blobs(noise=0.6))
     assert model.n_iter_ < model.max_iter
     assert model.history_[-1]["changed"] == 0

@@ -114,3 +114,15 @@ def test_identity_is_of_the_content_and_another_copy_is_other_data(serve, tmp_pa
     with pytest.warns(UserWarning, match="differs"):
         assert identity("toy") != published
     assert [file.name for file in data_folder().rglob("*.*")] == ["mine.zip"]
+
+
+def test_line_ends_do_not_change_the_identity_of_posts(tmp_path):
+    def posts(name, content):
+        for split in ("train", "test"):
+            (tmp_path / name / f"20news-bydate-{split}/group").mkdir(parents=True)
+            (tmp_path / name / f"20news-bydate-{split}/group/1").write_bytes(content)
+        (tmp_path / name / "vocabulary.txt").write_text("words\n")
+        with pytest.warns(UserWarning, match="differs"):
+            return fetch("20news", tmp_path / name).identity
+
+    assert posts("git", b"a\n\nwords\n") == posts("archive", b"a\r\n\r\nwords\n") != posts("other", b"a\n\nword\n")

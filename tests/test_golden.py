@@ -5,6 +5,7 @@ After raising a version, run this file to pin the new output.
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,14 +13,31 @@ from helpers import blobs, counts
 
 from tlcore.data.cache import fingerprint
 from tlcore.data.corpus import Corpus
-from tlcore.methods import CLASSIFIERS
-from tlcore.methods.shallow.baselines import method_class
+from tlcore.methods import estimator_class
+from tlcore.methods.base import Scoring
+from tlcore.methods.numerics.scaling import Scaler
+from tlcore.study import contenders
 from tlcore.study.benchmarks import BENCHMARKS
 from tlcore.study.grid import STUDY_BEHAVIOUR
-from tlcore.study.protocols import PROTOCOLS, make_split
+from tlcore.study.measures import MEASURES_BEHAVIOUR, measure
+from tlcore.study.probes import INSTRUMENTS
+from tlcore.study.protocols import PROTOCOLS, Split, make_split
 
 GOLDEN = Path(__file__).with_name("golden.json")
-NAMES = [*CLASSIFIERS, *BASELINES, "protocols"]
+NAMES = [*contenders.NAMES, *INSTRUMENTS, "protocols and scaling", "measures"]
+
+
+def digest(value):
+    return int(fingerprint(value)[:6], 16)
+
+
+def numbers_in(score):
+    """Every number in a score, in order. Text becomes its hash."""
+    if isinstance(score, dict):
+        return [number for name, part in score.items() for number in [digest(name), *numbers_in(part)]]
+    if isinstance(score, list):
+        return [number for part in score for number in numbers_in(part)]
+    return [digest(score) if isinstance(score, str) else score]
 
 
 def splits():
@@ -31,21 +49,44 @@ def splits():
         corpus = Corpus(None, labels, np.resize(names, 300))
         text = f"{name}:{(0.5, 4)[name == 'sources']}" if protocol.amounts else name
         split = make_split(corpus, bench, text, bench.tasks("one" if protocol.shared_class else "others")[0], 1)
-        found.append(int(fingerprint([part.tolist() for part in vars(split).values()])[:6], 16))
+        found.append(digest([part.tolist() for part in (split.rows, split.truth, split.domain, split.given)]))
     return found
 
 
-def observe(name):
-    if name == "protocols":
-        return {"behaviour": STUDY_BEHAVIOUR, "output": splits()}
+def scalings():
+    found = []
+    for features in (8, 100, 300):
+        X = blobs(features=features)[0] * np.geomspace(1, 50, features)
+        X[0, 0] = 1e6
+        found += Scaler(X)(X)[:2, :2].round(4).ravel().tolist()
+    return found
+
+
+def fitted_output(name):
     output = []
-    for X, y, domain in (blobs(features=40, sources=2, noise=6, shift=2), counts(features=200)):
-        model = method_class(name)(random_state=0)
+    for X, y, domain in (blobs(features=40, sources=2, noise=6, shift=2), counts(features=300)):
+        model = estimator_class(name)(random_state=0)
         if hasattr(model, "device") or name == "NN":  # few steps, before rounding is magnified
-            model.set_params(max_iter=8)
+            model.set_params(max_iter=6, **{"tol": 0} if hasattr(model, "tol") else {})
         shares = model.fit(X, y, domain).predict_proba(X[domain < 0])
         output += np.log(shares[:, 0] + 1e-4).reshape(4, -1).mean(axis=1).round(4).tolist()
-    return {"behaviour": model.behaviour, "output": output}
+    scoring = Scoring(X[domain < 0], y[domain < 0], np.ones((domain < 0).sum(), dtype=bool))
+    return output + numbers_in(model.extra_scores(scoring))
+
+
+def observe(name):
+    if name == "protocols and scaling":
+        return {"behaviour": STUDY_BEHAVIOUR, "output": splits() + scalings()}
+    X, y, domain = counts()
+    if name == "measures":
+        model, predicted = SimpleNamespace(classes_=[0, 1]), (X[:, :50].sum(axis=1) > 9).astype(int)
+        return {"behaviour": MEASURES_BEHAVIOUR, "output": numbers_in(measure(model, predicted, Scoring(X, y, None)))}
+    if name in INSTRUMENTS:
+        rows = np.r_[0:20, 10:30]  # the domains share ten
+        split = Split(rows, y[rows], np.repeat([0, -1], 20), np.zeros(40, dtype=bool), np.arange(2))
+        found = INSTRUMENTS[name].measure(Corpus(X, y, domain), split)
+        return {"behaviour": INSTRUMENTS[name].behaviour, "output": numbers_in(found)}
+    return {"behaviour": estimator_class(name).behaviour, "output": fitted_output(name)}
 
 
 @pytest.mark.parametrize("name", NAMES)

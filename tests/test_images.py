@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tlcore.data import features, sift
-from tlcore.data.backbones import load_backbone
+from tlcore.data.backbones import load_backbone, load_top_blocks
 from tlcore.data.cache import DataError, data_folder
 from tlcore.data.catalog import IMAGENET_VEHICLES
 from tlcore.data.images import read_image, read_pixels
@@ -92,7 +92,7 @@ def test_imagenet_classes_become_seeded_sift_words():
     assert set(first.sum(axis=1)) == {169}
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
-    census = Study(jobs=1).run(grid("imagenet", "paper", "census", tasks="D1->D2")).iloc[0]
+    census = Study().probe("census", "imagenet", "paper", "D1->D2").iloc[0]
     assert (census.classes, census.features, census.shared_rows) == ([4, 4], 1000, 4)
 
 
@@ -141,3 +141,24 @@ def test_resnet50_agrees_with_reference_features(real_data):
     paths = {"/".join(path.parts[-2:]): path for path in corpus.X[corpus.domain == "dslr"]}
     ours = features.extract_features([paths[name] for name in reference["name"][::100]])
     assert cosine_similarity(ours, reference["X"][::100].astype(float)).diagonal().min() > 0.99
+
+
+def test_the_top_blocks_finish_what_the_lower_ones_start(tmp_path):
+    write_images(tmp_path, ["a", "b"], count=2)
+    paths, name = sorted(tmp_path.rglob("*.jpg")), "random:mobilenet"
+    whole, lower = (features.extract_features(paths, part) for part in (name, f"lower:{name}"))
+    with torch.no_grad():
+        np.testing.assert_allclose(
+            load_top_blocks(name)(torch.from_numpy(lower)), whole, rtol=1e-3, atol=1e-3 * whole.max()
+        )
+    with pytest.raises(ValueError, match="only timm's MobileNetV3"):
+        load_top_blocks("random:test_resnet")
+
+
+def test_a_damaged_cache_is_named(tmp_path):
+    write_images(tmp_path, ["a"], count=1)
+    features.extract_features([tmp_path / "a/0.jpg"], "random:test_resnet")
+    (file,) = tmp_path.glob("cache/features/*.sqlite")
+    file.write_bytes(b"not a database" * 100)
+    with pytest.raises(DataError, match=f"{file.name}.*delete it"):
+        features.extract_features([tmp_path / "a/0.jpg"], "random:test_resnet")

@@ -11,9 +11,9 @@ from helpers import write_images
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tlcore.data import user
+from tlcore.adapt.readers import domains
+from tlcore.adapt.readers.domains import Columns, read_domain
 from tlcore.data.cache import DataError
-from tlcore.data.user import Columns, read_domain
 
 CLEAN = "id,size,mass,label\n007,1.5,1200,café\n008,,3.25,NA\n009,-2,4,café\n"
 VALUES = [[1.5, 1200], [np.nan, 3.25], [-2, 4]]
@@ -109,6 +109,6 @@ def test_folders(tmp_path, monkeypatch):
     for folder, message in {"b": "folders within folders", "b/train/cat": "no subfolders", "c": "no images"}.items():
         with pytest.raises(DataError, match=message):
             read_domain(tmp_path / folder, Columns(), labelled=True)
-    monkeypatch.setattr(user, "MAX_ROWS", 1)
+    monkeypatch.setattr(domains, "MAX_ROWS", 1)
     with pytest.raises(DataError, match="past the limit"):
         read_domain(tmp_path / "a", Columns(), labelled=True)

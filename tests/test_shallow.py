@@ -107,7 +107,7 @@ def test_samme_leaves_its_last_classifier_at_chance(seed, classes):
 
 
 def test_task_tradaboost_passes_over_a_mislabelled_source():
-    X, y, domain = blobs(classes=4, sources=3, noise=1.5)
+    X, y, domain = blobs(classes=4, sources=3, shift=0.5, noise=1.5)
     model = TaskTrAdaBoost().fit(X, np.where(domain == 1, (y + 1) % 4, y), domain)
     members = [pick["member"] for pick in model.history_]
     assert len(set(members)) == len(members)
@@ -140,7 +140,7 @@ def test_imtl_meets_its_constraints_and_covers_incomplete_sources():
     Z, L, E, _ = latent_low_rank(A, T, np.zeros((40, 9)), 1.0, 1.0)
     np.testing.assert_allclose(Z @ T + A @ L + E, A, atol=1e-6)
     assert np.linalg.norm(E) < np.linalg.norm(A) / 2
-    X, y, domain = blobs(classes=4, sources=2)
+    X, y, domain = blobs(classes=4, sources=2, shift=0.5, noise=1)
     keep = ~(((domain == 0) & (y == 0)) | ((domain == 1) & (y == 3)))
     assert IMTL().fit(X[keep], y[keep], domain[keep]).score(X[domain < 0], y[domain < 0]) > 0.9
 

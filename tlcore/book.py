@@ -1,13 +1,16 @@
 """Stage the book's sources, run its notebooks through papermill, and build it strictly."""
 
 import base64
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +19,17 @@ import yaml
 from filelock import FileLock
 
 from tlcore.data.cache import sources_folder
-from tlcore.exhibits.style import INK
-from tlcore.notebook import defaults, run_notebook
+from tlcore.notebook import check_name, check_value, defaults, run_notebook
+from tlcore.report import site
+from tlcore.report.style import INK
 from tlcore.study import ledger
-from tlcore.study.parameters import check_name, check_value
+from tlcore.study.forecast import forecast
 from tlcore.study.store import Store, own_folder, published_folder
 
-#: The notebook that becomes the front page.
-FRONT = "findings"
+# The cells of a notebook that a dry run executes.
+_PLANNING_TAGS = {"setup", "parameters", "runs"}
+# In an exported figure, this grey replaces the ink, to suit both light and dark pages.
+_NEUTRAL_INK = "#777777"
 _FOLDS = {"parameters": "Parameters", "injected-parameters": "Parameters of this build"}
 
 
@@ -40,12 +46,22 @@ def _toc_files(node: Any) -> Iterator[str]:
             yield from _toc_files(child)
 
 
+def _roles(notebook: Path) -> dict[str, Any]:
+    """The ``tlcore`` entry of a notebook's metadata: ``runs_last``, and the anchors of figures to ``export``."""
+    return json.loads(notebook.read_text(encoding="utf-8"))["metadata"].get("tlcore", {})
+
+
+def _front(sources: Path) -> str:
+    """The notebook that becomes the front page: the one that lies in no part's folder."""
+    (notebook,) = (sources / "notebooks").glob("*.ipynb")
+    return notebook.stem
+
+
 def notebook_names(sources: Path) -> list[str]:
-    """The book's notebooks in reading order, such as ``dtlda/newsgroups``, and then the front page's."""
+    """The book's notebooks in the order in which they run: as they are read, then the front page's."""
     files = _toc_files(yaml.safe_load((sources / "_toc.yml").read_text()))
-    names = [file.removeprefix("notebooks/") for file in files if file.startswith("notebooks/")]
-    # The status page reports on the others, so it runs last.
-    return sorted([*names, FRONT], key=lambda name: name.endswith("status"))
+    names = [*(file.removeprefix("notebooks/") for file in files if file.startswith("notebooks/")), _front(sources)]
+    return sorted(names, key=lambda name: "runs_last" in _roles(sources / "notebooks" / f"{name}.ipynb"))
 
 
 def _for_the_page(executed: Path) -> None:
@@ -57,7 +73,8 @@ def _for_the_page(executed: Path) -> None:
             tags = cell.metadata.tags
             name = next((title for tag, title in _FOLDS.items() if tag in tags), "Code")
             cell.metadata.mystnb = {"code_prompt_show": name, "code_prompt_hide": name}
-            tags += ["hide-input"] * ("show" not in tags)
+            if "show" not in tags:
+                tags.append("hide-input")
     nbformat.write(notebook, executed)
 
 
@@ -65,7 +82,8 @@ def _as_markdown(executed: Path) -> str:
     """A notebook's prose and outputs, without its code."""
     blocks = []
     for cell in nbformat.read(executed, 4).cells:
-        blocks += [cell.source] * (cell.cell_type == "markdown")
+        if cell.cell_type == "markdown":
+            blocks.append(cell.source)
         for data in (output.get("data", {}) for output in cell.get("outputs", ())):
             html = data.get("text/html")
             blocks.append(f"```{{raw}} html\n{html}\n```" if html else data.get("text/markdown", ""))
@@ -77,7 +95,7 @@ def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -
     shutil.copytree(sources / "book", stage / "book", copy_function=shutil.copyfile)
     config, toc = (yaml.safe_load((sources / name).read_text()) for name in ("_config.yml", "_toc.yml"))
     if chosen:  # a book of these notebooks alone, whose links to the rest lead nowhere
-        chapters = [{"file": f"notebooks/{name}"} for name in chosen if name != FRONT]
+        chapters = [{"file": f"notebooks/{name}"} for name in chosen if name != _front(sources)]
         toc = {"format": "jb-book", "root": "index", "chapters": [*chapters, {"file": "book/bibliography"}]}
         (stage / "index.md").write_text(f"# {config['title']}\n\n```{{tableofcontents}}\n```\n")
         config["sphinx"]["config"]["suppress_warnings"] = ["myst.xref_missing"]
@@ -90,7 +108,7 @@ def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -
             "use_repository_button": True,
             "use_source_button": True,
         }
-        source = f"'notebooks/{FRONT}.ipynb' if file_name == 'index.md' else file_name"
+        source = f"'notebooks/{_front(sources)}.ipynb' if file_name == 'index.md' else file_name"
         sphinx["html_context"] |= {
             "edit_page_provider_name": "GitHub",
             "edit_page_url_template": f"{repository}/edit/main/{{{{ {source} }}}}",
@@ -118,6 +136,28 @@ def _plan(
     return {name: {k: v for k, v in given.items() if v != declared[name][k]} for name, given in plan.items()}
 
 
+def _short_names(notebooks: Sequence[str]) -> list[str]:
+    return [name.removeprefix("notebooks/").removesuffix(".ipynb") for name in notebooks]
+
+
+def forecast_build(notebooks: Sequence[str], parameters: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    """How many runs `build` would compute with these arguments, and about how long they would take."""
+    sources = sources_folder()
+    plan = _plan(sources, _short_names(notebooks), parameters, options)
+    with tempfile.TemporaryDirectory() as scratch, ledger.kept_in(Path(scratch, "ledger.jsonl"), dry_run=True):
+        for name, given in plan.items():
+            notebook, file = (
+                nbformat.read(sources / "notebooks" / f"{name}.ipynb", 4),
+                Path(scratch, f"{Path(name).name}.ipynb"),
+            )
+            notebook.cells = [cell for cell in notebook.cells if _PLANNING_TAGS & set(cell.metadata.get("tags", ()))]
+            if any("runs" in cell.metadata.tags for cell in notebook.cells):
+                nbformat.write(notebook, file)
+                run_notebook(file, Path(scratch, "executed.ipynb"), given)
+        missing = {key: seconds for entry in ledger.entries() for key, seconds in entry.get("missing", {}).items()}
+        return forecast(missing.values(), len(ledger.keys("used")), options.get("jobs", -1))
+
+
 def build(
     out: Path,
     notebooks: Sequence[str] = (),
@@ -133,16 +173,16 @@ def build(
     With `publish`, the published records become exactly those that the build used.
     """
     sources, out = sources_folder(), out.resolve()
-    chosen = [name.removeprefix("notebooks/").removesuffix(".ipynb") for name in notebooks]
+    chosen = _short_names(notebooks)
     plan, html = _plan(sources, chosen, parameters or {}, options or {}), out / "html"
     if publish and (chosen or parameters or (sources.name == "_sources" and "TLCORE_RESULTS" not in os.environ)):
         raise ValueError("--publish needs the whole book, at its default parameters, in a checkout.")
-    if html.exists() and any(html.iterdir()) and not (html / ".buildinfo").exists():
-        raise ValueError(f"{html} is not an earlier build, so it is left alone. Choose another --out.")
+    site.earlier_files(html)
     out.mkdir(parents=True, exist_ok=True)
     stage = out / "tlcore-stage"
-    with FileLock(out / "tlcore.lock"), ledger.kept_in(stage / "ledger.jsonl"):
+    with FileLock(out / "tlcore.lock"), ExitStack() as stack:
         _stage(sources, stage, chosen, repository)
+        stack.enter_context(ledger.kept_in(stage / "ledger.jsonl"))
         for name, given in plan.items():
             print(f"Running {name}", file=sys.stderr)
             started, executed = time.monotonic(), stage / "notebooks" / f"{name}.ipynb"
@@ -150,24 +190,25 @@ def build(
             run_notebook(sources / "notebooks" / f"{name}.ipynb", executed, given)
             _for_the_page(executed)
             ledger.note(notebook=name, seconds=time.monotonic() - started)
-            if name == FRONT:
+            if name == _front(sources):
                 (stage / "index.md").write_text(_as_markdown(executed), encoding="utf-8")
         _sphinx(stage)
-        shutil.rmtree(html, ignore_errors=True)
-        (stage / "_build" / "html").rename(html)
+        site.install(stage / "_build" / "html", html)
         if publish:
             published = Store(published_folder())
             count = published.replace(ledger.keys("used"), published, Store(own_folder()))
-            _export_readme_figure(html, published.folder)
+            _export_figures(sources, html, published.folder)
             print(f"Published {count:,} records in {published.folder}", file=sys.stderr)
     return html
 
 
-def _export_readme_figure(html: Path, folder: Path) -> None:
-    """Save the README's figure, in a grey that suits light and dark pages."""
-    page = (html / "notebooks/dtlda/filter.html").read_text(encoding="utf-8")
-    (encoded,) = re.findall(r'download="filter-overlap\.svg" href="data:[^,]*,([^"]*)"', page)
-    (folder / "overlap.svg").write_bytes(base64.b64decode(encoded).replace(INK.encode(), b"#777777"))
+def _export_figures(sources: Path, html: Path, folder: Path) -> None:
+    """Save the figures that notebooks ask to ``export``, by anchor and file name, for use outside the book."""
+    for name in notebook_names(sources):
+        for anchor, file in _roles(sources / "notebooks" / f"{name}.ipynb").get("export", {}).items():
+            page = (html / "notebooks" / f"{name}.html").read_text(encoding="utf-8")
+            (encoded,) = re.findall(rf'download="{anchor}\.svg" href="data:[^,]*,([^"]*)"', page)
+            (folder / file).write_bytes(base64.b64decode(encoded).replace(INK.encode(), _NEUTRAL_INK.encode()))
 
 
 def _sphinx(stage: Path) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,13 +18,24 @@ app = typer.Typer(
 )
 Jobs = Annotated[int, typer.Option(help="Worker processes; -1 for one a core.")]
 Device = Annotated[str, typer.Option(help="The torch device, such as cuda.")]
+Scheduler = Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://host:8786.")]
+Recompute = Annotated[bool, typer.Option("--recompute", help="Ignore stored runs.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say how many runs are missing and how long they take; stop.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
+Backbone = Annotated[str, typer.Option(help="The network that reads images.")]
+LabelColumn = Annotated[str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")]
+TextColumn = Annotated[str, typer.Option(help="Classify this column's text, in place of the numeric columns.")]
+IdColumn = Annotated[str, typer.Option("--id", help="The column that names each row. By default 'id'.")]
+Ignored = Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeatable.")]
 
 
 @contextmanager
 def _one_message() -> Iterator[None]:
-    """Report what the user can mend, without a traceback."""
+    """Report what the user can mend, without a traceback, and warnings without their place in the code."""
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: typer.echo(f"Note: {message}", err=True)
+            yield
     except (ValueError, OSError, RuntimeError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
@@ -53,10 +65,11 @@ def book(
         list[str] | None, typer.Option(help="Build only this notebook, such as dtlda/newsgroups. Repeatable.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The book goes to OUT/html.")] = Path("_build"),
-    recompute: Annotated[bool, typer.Option("--recompute", help="Ignore stored runs.")] = False,
+    recompute: Recompute = False,
     jobs: Jobs = -1,
     device: Device = "cpu",
-    scheduler: Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://host:8786.")] = "",
+    scheduler: Scheduler = "",
+    dry_run: DryRun = False,
     repository: Annotated[
         str,
         typer.Option(
@@ -68,12 +81,79 @@ def book(
     ] = False,
 ) -> None:
     """Run the notebooks and build the book. Set a parameter with -p NAME VALUE, the value in YAML."""
-    from tlcore.book import build
+    from tlcore.book import build, forecast_build
 
     options = {"jobs": jobs, "device": device, "scheduler": scheduler, "recompute": recompute}
     with _one_message():
+        if dry_run:
+            typer.echo(forecast_build(notebook or (), _parameters(context.args), options))
+            return
         html = build(out, notebook or (), _parameters(context.args), options, repository=repository, publish=publish)
     typer.echo(f"The book is at {html / 'index.html'}")
+
+
+@app.command()
+def compare(
+    data: Annotated[
+        list[str],
+        typer.Argument(help="A benchmark such as office31, a folder of labelled domains, or two or more such domains."),
+    ],
+    method: Annotated[
+        list[str], typer.Option(help="One of tlcore's, such as DAN, or your own, as in mine.py:Mine. Repeatable.")
+    ],
+    task: Annotated[
+        list[str] | None,
+        typer.Option(help="'one' for all pairs of domains (the default), 'others', or one like 'A+D->W'. Repeatable."),
+    ] = None,
+    protocol: Annotated[
+        str, typer.Option(help="By default unsupervised, or disjoint where domains share a class.")
+    ] = "",
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each task.")] = 3,
+    out: Annotated[Path, typer.Option(help="The folder for runs.csv, table.tex and the plot.")] = Path("comparison"),
+    backbone: Backbone = "mobilenet",
+    label: LabelColumn = "",
+    text: TextColumn = "",
+    id_column: IdColumn = "",
+    ignore: Ignored = None,
+    jobs: Jobs = -1,
+    device: Device = "cpu",
+    scheduler: Scheduler = "",
+    recompute: Recompute = False,
+    dry_run: DryRun = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run methods, your own too, on a benchmark or on your domains, and write the runs, a LaTeX table and a plot."""
+    from tlcore import api
+    from tlcore.adapt import Columns
+    from tlcore.data.cache import check_outputs
+    from tlcore.report.comparison import OUTPUTS, write_comparison
+    from tlcore.study.benchmarks import BENCHMARKS
+    from tlcore.study.outside import named_methods
+
+    with _one_message():
+        if len(data) > 1 and set(data) <= BENCHMARKS.keys():
+            raise ValueError("One table holds one benchmark. Run the command once for each.")
+        check_outputs(out, OUTPUTS, overwrite or dry_run)
+        runs = api.compare(
+            named_methods(method),
+            data,
+            tasks=task or "one",
+            protocol=protocol,
+            backbone=backbone,
+            seeds=seeds,
+            jobs=jobs,
+            device=device,
+            scheduler=scheduler,
+            recompute=recompute,
+            dry_run=dry_run,
+            columns=Columns(label, text, id_column, ignore or ()),
+        )
+        if dry_run:
+            return
+        sheet = write_comparison(runs, out)
+    typer.echo(sheet.cells.T.rename_axis(index=None, columns=None).to_string())
+    computed = runs.computed.sum()
+    typer.echo(f"Computed {computed:,} runs and reused {len(runs) - computed:,}. Wrote {', '.join(OUTPUTS)} in {out}")
 
 
 @app.command()
@@ -97,8 +177,6 @@ def data(
     download: Annotated[bool, typer.Option("--download", help="Download those that are missing.")] = False,
 ) -> None:
     """List the data sets, check the copies at hand against the published ones, and download."""
-    import warnings
-
     from tlcore.data.cache import DataError, data_folder
     from tlcore.data.catalog import DATASETS, MANIFEST, describe
     from tlcore.data.fetch import fetch, find
@@ -126,15 +204,15 @@ def adapt(
     source: Annotated[list[Path], typer.Option(help="A labelled domain: a folder, table, .npz or .mat. Repeatable.")],
     target: Annotated[Path, typer.Option(help="The domain to label.")],
     out: Annotated[Path, typer.Option(help="The folder for predictions.csv, report.html and model.joblib.")],
-    label: Annotated[str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")] = "",
-    text: Annotated[str, typer.Option(help="Classify this column's text, in place of the numeric columns.")] = "",
-    id_column: Annotated[str, typer.Option("--id", help="The column that names each row. By default 'id'.")] = "",
-    ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeatable.")] = None,
+    label: LabelColumn = "",
+    text: TextColumn = "",
+    id_column: IdColumn = "",
+    ignore: Ignored = None,
     method: Annotated[str, typer.Option(help="Any of tlcore's classifiers.")] = "AutoTransfer",
-    backbone: Annotated[str, typer.Option(help="The network that reads images.")] = "dinov2",
+    backbone: Backbone = "dinov2",
     seed: int = 0,
     device: Device = "cpu",
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Label your own target data from one or more labelled sources."""
     import tempfile

@@ -1,13 +1,15 @@
-"""Read and run one parameterised notebook."""
+"""A notebook's parameters: reading them, checking the ones that papermill injects, and running it with them."""
 
 import ast
+import difflib
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
+# papermill begins the cell that it injects with this line.
+_INJECTED = "# Parameters\n"
+_TYPE_NAMES = {bool: "True or False", int: "a whole number", float: "a number", str: "text", dict: "a mapping"}
 
 
 class NotebookError(RuntimeError):
@@ -18,23 +20,87 @@ class NotebookError(RuntimeError):
         self.cause = cause
 
 
-def defaults(notebook: Path) -> dict[str, Any]:
-    """The values in a notebook's parameters cell."""
-    cells = nbformat.read(notebook, 4).cells
-    (source,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
+def _literals(source: str) -> dict[str, Any]:
+    """The plain values that a cell assigns."""
     assignments = (node for node in ast.parse(source).body if isinstance(node, ast.Assign))
     return {ast.unparse(node.targets[0]): ast.literal_eval(node.value) for node in assignments}
 
 
+def defaults(notebook: Path) -> dict[str, Any]:
+    """The values in a notebook's parameters cell."""
+    import nbformat
+
+    cells = nbformat.read(notebook, 4).cells
+    (source,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
+    return _literals(source)
+
+
+def _fits(value: Any, default: Any) -> bool:
+    if isinstance(default, list):
+        return isinstance(value, list) and all(_fits(item, example) for example in default[:1] for item in value)
+    return type(value) is type(default) or (type(default) is float and type(value) is int)
+
+
+def check_name(name: str, known: Iterable[str]) -> None:
+    known = sorted(known)
+    if name not in known:
+        close = difflib.get_close_matches(name, known, 1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The parameters are: {', '.join(known)}."
+        raise ValueError(f"There is no parameter {name!r}. {hint}")
+
+
+def check_value(name: str, value: Any, default: Any) -> None:
+    if _fits(value, default):
+        return
+    if isinstance(default, list):
+        raise ValueError(
+            f"The parameter {name!r} must be a list like {default!r}; got {value!r}. "
+            f'papermill\'s -p passes a list as text: use -y "{name}: [...]".'
+        )
+    raise ValueError(f"The parameter {name!r} must be {_TYPE_NAMES[type(default)]}; got {value!r}.")
+
+
+def check_parameters() -> dict[str, Any]:
+    """Refuse any parameter from papermill that the running notebook does not declare, or that has another type.
+
+    Returns those that differ from their defaults. It keeps no state: papermill's cell runs right after the
+    notebook's parameters cell, and both are read from the kernel's history.
+    """
+    from IPython import get_ipython
+
+    shell = get_ipython()
+    cells = shell.user_ns["In"] if shell else []
+    places = [place for place, source in enumerate(cells) if source.startswith(_INJECTED)]
+    if not places:
+        return {}
+    declared = _literals(cells[places[0] - 1])
+    given = _literals(cells[places[0]])
+    for name, value in given.items():
+        check_name(name, declared)
+        check_value(name, value, declared[name])
+    return {name: value for name, value in given.items() if value != declared[name]}
+
+
 def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], *, echo: bool = False) -> None:
-    """Run it in this interpreter's kernel. Progress bars reach the terminal, and with `echo` so does what it prints."""
+    """Run it in this interpreter's kernel. Progress reaches the terminal, and with `echo` so does what it prints."""
+    import papermill
+
+    kernel_options = [
+        "--log-level=CRITICAL",  # else the kernel logs its own shutdown as an error
+        "--IPKernelApp.capture_fd_output=False",  # else a study's progress would reach the terminal twice
+    ]
     try:
         papermill.execute_notebook(
-            notebook, executed, dict(parameters), kernel_name="python3", progress_bar=False,
-            request_save_on_cell_execute=False, stderr_file=sys.stderr, stdout_file=sys.stdout if echo else None,
-
-            extra_arguments=["--log-level=CRITICAL"],  # else the kernel logs its own shutdown as an error
-        )  # fmt: skip
+            notebook,
+            executed,
+            dict(parameters),
+            kernel_name="python3",
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            stderr_file=sys.stderr,
+            stdout_file=sys.stdout if echo else None,
+            extra_arguments=kernel_options,
+        )
     except papermill.PapermillExecutionError as error:
         line = error.source.strip().splitlines()[0]
         raise NotebookError(f"{notebook}, cell {error.exec_count} ({line}): {error.ename}", error.evalue) from error

@@ -1,8 +1,8 @@
 """Label the user's own target data: the work behind ``tlcore adapt``."""
 
 from tlcore.adapt.model import Model, load_model
+from tlcore.adapt.readers.domains import Columns
 from tlcore.adapt.result import Result
 from tlcore.adapt.run import adapt
-from tlcore.data.user import Columns
 
 __all__ = ["Columns", "Model", "Result", "adapt", "load_model"]

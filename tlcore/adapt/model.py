@@ -1,6 +1,5 @@
 """A fitted classifier with its feature pipeline, and its predictions as a file."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -8,14 +7,14 @@ from typing import IO, Any
 import joblib
 import pandas as pd
 
+from tlcore.adapt.migration import format_1_modules, upgrade_format_1
 from tlcore.adapt.pipeline import Pipeline
+from tlcore.adapt.readers.domains import Columns, read_domain
 from tlcore.data.cache import DataError
-from tlcore.data.user import Columns, read_domain
 from tlcore.methods.numerics.domains import Matrix
+from tlcore.report.spreadsheets import as_text
 
-FORMAT = 1
-# What a spreadsheet would run as a formula. Signed numbers are safe.
-_FORMULA = re.compile(r"(?![+-]\d*\.?\d*$)\s*[=+\-@]")
+FORMAT = 2
 
 
 @dataclass
@@ -42,15 +41,19 @@ class Model:
 def load_model(path: str | Path) -> Model:
     """Open a ``model.joblib``. It is a pickle, which can run code: open only files that you trust."""
     try:
-        model = joblib.load(path)
+        with format_1_modules():
+            model = joblib.load(path)
     except Exception as error:  # unpickling can raise anything
         raise DataError(f"Cannot open {path} as a model: {error!r}") from None
     if not isinstance(model, Model) or model.format > FORMAT:
         raise DataError(f"{path} was not written by 'tlcore adapt' of this version or an earlier one.")
+    if model.format == 1:
+        upgrade_format_1(model.classifier)
+        model.format = FORMAT
     return model
 
 
 def write_predictions(predictions: pd.DataFrame, file: Path | IO[bytes]) -> None:
     """UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
-    text = predictions[["id", "prediction"]].map(lambda cell: f"'{cell}" if _FORMULA.match(cell) else cell)
+    text = predictions[["id", "prediction"]].map(as_text)
     text.assign(confidence=predictions.confidence).to_csv(file, index=False, float_format="%.6f", errors="replace")

@@ -8,12 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
+from tlcore.adapt.readers.delimited import column_key
+from tlcore.adapt.readers.domains import UserDomain
 from tlcore.data.cache import DataError
-from tlcore.data.delimited import column_key
 from tlcore.data.features import extract_features
-from tlcore.data.user import UserDomain
 from tlcore.methods.numerics.domains import Matrix
 
+# The vocabulary keeps this many of the most frequent words.
 _MOST_WORDS = 200_000
 
 
@@ -90,4 +91,5 @@ def row_digests(X: Matrix) -> list[bytes]:
     X = sp.csr_array(X, dtype=np.float32).sorted_indices()
     bounds = zip(X.indptr, X.indptr[1:], strict=False)
     columns = X.indices.astype(np.int64)
-    return [hashlib.sha1(columns[a:b].tobytes() + X.data[a:b].tobytes()).digest() * bool(b > a) for a, b in bounds]
+    rows = (columns[start:stop].tobytes() + X.data[start:stop].tobytes() for start, stop in bounds)
+    return [hashlib.sha1(row).digest() if row else b"" for row in rows]

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from sklearn.utils.extmath import randomized_svd
 
 from tlcore.adapt.result import Result
-from tlcore.exhibits import style
 from tlcore.methods.numerics.columns import dense
+from tlcore.report import style
 
 _LEAST_CERTAIN = 20
 _MOST_CLASSES = 100

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from tlcore.adapt.model import Model
-from tlcore.data.user import UserDomain
+from tlcore.adapt.readers.domains import UserDomain
 from tlcore.methods.numerics.domains import Matrix
 from tlcore.methods.numerics.linalg import Projection
 from tlcore.methods.numerics.scaling import Scaler

@@ -20,6 +20,8 @@ NAMED = {
     "resnet50": ("resnet50.tv_in1k", "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa"),
     "dinov2": ("vit_small_patch14_dinov2.lvd142m", "4610ca143709d58a633b6397a74412c2c3842454"),
 }
+#: Roughly what each takes on one core, by which a time budget is planned.
+SECONDS_AN_IMAGE = {"mobilenet": 0.01, "resnet18": 0.05, "resnet50": 0.11, "dinov2": 0.19}
 #: Before a name, this means the network without its top blocks.
 LOWER_PART = "lower:"
 

@@ -5,12 +5,15 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 from filelock import FileLock
+
+T = TypeVar("T")
 
 
 class DataError(ValueError):
@@ -64,3 +67,25 @@ def build_once(path: Path, write: Callable[[Path], object]) -> Path:
                     write(folder / path.name)
                     (folder / path.name).rename(path)
     return path
+
+
+def damaged(file: Path, cause: Exception) -> DataError:
+    return DataError(
+        f"Cannot use the cached file {file} ({cause}). If it is damaged, delete it: it will be made again."
+    )
+
+
+def read_cached(file: Path, read: Callable[[Path], T]) -> T:
+    """What `read` finds in a file of the cache, or an error that names the file."""
+    try:
+        return read(file)
+    except Exception as error:  # each reader has its own family of errors
+        raise damaged(file, error) from None
+
+
+def check_outputs(folder: Path, names: Iterable[str], overwrite: bool) -> None:
+    """Refuse to replace any of these files in `folder`, unless the user has asked to `overwrite` them."""
+    if folder.exists() and not folder.is_dir():
+        raise DataError(f"{folder} is a file; --out takes a folder.")
+    if not overwrite and (earlier := [name for name in names if (folder / name).exists()]):
+        raise DataError(f"{folder} already holds {earlier[0]}. Choose another folder, or pass --overwrite.")

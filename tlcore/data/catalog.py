@@ -37,6 +37,7 @@ class Dataset:
 
     The named groups of `pattern`, joined by slashes, give a file's canonical name. Each of `parts`
     must begin some name. Each source is a tuple of addresses that together hold the whole set.
+    Copies of a `text` set may differ in their line ends, as an archive and a git checkout do, and still be the same.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Dataset:
     parts: tuple[str, ...]
     sources: tuple[tuple[str, ...], ...] = ()
     per_folder: int | None = None
+    text: bool = False
 
 
 _IMAGE = rf"(?P<file>[^/]+\.(?:{'|'.join(IMAGE_SUFFIXES)}))"
@@ -76,6 +78,7 @@ _DATASETS = (
             (f"{_QWONE}/20news-bydate.tar.gz", f"{_QWONE}/vocabulary.txt"),
             ("https://ndownloader.figshare.com/files/5975967", f"{_QWONE}/vocabulary.txt"),
         ),
+        text=True,
     ),
     Dataset(
         "tiny-imagenet-200",

@@ -11,11 +11,13 @@ import numpy as np
 from tqdm import tqdm
 
 from tlcore.data.backbones import load_backbone, revision
-from tlcore.data.cache import cache_folder, fingerprint
+from tlcore.data.cache import cache_folder, damaged, fingerprint, read_cached
 from tlcore.data.images import read_pixels
 
 #: Names what `read_pixels` does. It is part of the key of cached features and of runs.
 PREPROCESSING = "bilinear square, central 7/8"
+# An interruption loses at most this many rows, and a writer waits this long for another.
+_ROWS_A_COMMIT, _SECONDS_TO_WAIT = 32, 600
 
 
 def extract_features(paths: Sequence[Path], backbone: str = "resnet50", device: str = "cpu") -> np.ndarray:
@@ -27,18 +29,25 @@ def extract_features(paths: Sequence[Path], backbone: str = "resnet50", device: 
     keys = [hashlib.sha256(Path(path).read_bytes()).digest() for path in paths]
     file = cache_folder() / "features" / f"{fingerprint([revision(backbone), PREPROCESSING])}.sqlite"
     file.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(file, timeout=600)) as db:
-        db.execute("CREATE TABLE IF NOT EXISTS features (image BLOB PRIMARY KEY, row BLOB)")
-        known = {key for (key,) in db.execute("SELECT image FROM features")}
-        if missing := {key: path for key, path in zip(keys, paths, strict=True) if key not in known}:
-            rows = compute_features(list(missing.values()), backbone, device)
-            for number, (key, row) in enumerate(zip(missing, rows, strict=True)):
-                db.execute("INSERT OR IGNORE INTO features VALUES (?, ?)", (key, row.tobytes()))
-                if number % 32 == 31:
-                    db.commit()
-            db.commit()
-        stored = (db.execute("SELECT row FROM features WHERE image = ?", (key,)).fetchone() for key in keys)
-        return np.stack([np.frombuffer(row, np.float32) for (row,) in stored])
+    try:
+        with closing(sqlite3.connect(file, timeout=_SECONDS_TO_WAIT)) as db:
+            _add_missing(db, dict(zip(keys, paths, strict=True)), backbone, device)
+            rows = [db.execute("SELECT row FROM features WHERE image = ?", (key,)).fetchone() for key in keys]
+    except sqlite3.DatabaseError as error:
+        raise damaged(file, error) from None
+    return read_cached(file, lambda _: np.stack([np.frombuffer(row, np.float32) for (row,) in rows]))
+
+
+def _add_missing(db: sqlite3.Connection, paths: dict[bytes, Path], backbone: str, device: str) -> None:
+    db.execute("CREATE TABLE IF NOT EXISTS features (image BLOB PRIMARY KEY, row BLOB)")
+    known = {key for (key,) in db.execute("SELECT image FROM features")}
+    if missing := {key: path for key, path in paths.items() if key not in known}:
+        rows = compute_features(list(missing.values()), backbone, device)
+        for count, (key, row) in enumerate(zip(missing, rows, strict=True), 1):
+            db.execute("INSERT OR IGNORE INTO features VALUES (?, ?)", (key, row.tobytes()))
+            if count % _ROWS_A_COMMIT == 0:
+                db.commit()
+        db.commit()
 
 
 def compute_features(paths: Sequence[Path], backbone: str, device: str = "cpu") -> Iterator[np.ndarray]:

@@ -15,6 +15,7 @@ from tlcore.data.cache import DataError, build_once, cache_folder, data_folder, 
 from tlcore.data.catalog import MANIFEST, Dataset, describe
 
 _SPELLINGS = {"back_pack": "backpack", "realworld": "real_world"}
+_LINE_END = re.compile(rb"\r+\n")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,15 @@ class Copy:
 
     name: str
     files: dict[str, Path]
+    text: bool = False
 
     @cached_property
     def identity(self) -> str:
         """A hash of the names and bytes of the files, whatever archive or folder held them."""
         digest = hashlib.sha256()
         for name, path in self.files.items():
-            digest.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
+            content = _LINE_END.sub(b"\n", path.read_bytes()) if self.text else path.read_bytes()
+            digest.update(name.encode() + hashlib.sha256(content).digest())
         found = digest.hexdigest()[:16]
         if found != MANIFEST.get(self.name, {}).get("identity", found):
             warnings.warn(
@@ -75,7 +78,7 @@ def _read(dataset: Dataset, path: Path, cache_root: Path) -> Copy:
     try:
         if not path.exists():
             raise DataError("it does not exist")
-        return Copy(dataset.name, _index(dataset, contents(path, cache_root / "unpacked")))
+        return Copy(dataset.name, _index(dataset, contents(path, cache_root / "unpacked")), dataset.text)
     except DataError as error:
         raise DataError(f"Cannot read {dataset.name} from {path}: {error}. Put {dataset.layout} there.") from error
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from tlcore.data.cache import build_once, cache_folder
+from tlcore.data.cache import build_once, cache_folder, read_cached
 from tlcore.data.corpus import Corpus
 from tlcore.data.fetch import fetch
 
@@ -37,7 +37,8 @@ def load_newsgroups(path: str | Path | None = None) -> Corpus:
         counter = CountVectorizer(vocabulary=words.tolist(), token_pattern="[a-z]{2,}", dtype=np.float32)
         sp.save_npz(file, counter.transform(bodies), compressed=False)
 
-    X = sp.csr_array(sp.load_npz(build_once(cache_folder() / "features" / f"words-{copy.identity}.npz", count)))
+    file = build_once(cache_folder() / "features" / f"words-{copy.identity}.npz", count)
+    X = sp.csr_array(read_cached(file, sp.load_npz))
     split, group, _ = np.array([name.split("/") for name in posts]).T
     keep = np.diff(X.indptr) > 0
     return Corpus(X[keep], group[keep], split[keep], words)

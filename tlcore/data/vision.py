@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from tlcore.data import sift
-from tlcore.data.cache import build_once, cache_folder, fingerprint
+from tlcore.data.cache import build_once, cache_folder, fingerprint, read_cached
 from tlcore.data.catalog import IMAGENET_VEHICLES, OFFICE_CALTECH_CLASSES, TINY_VEHICLES
 from tlcore.data.corpus import Corpus
 from tlcore.data.fetch import fetch
@@ -40,7 +40,7 @@ def load_vehicles(name: str = "tiny-imagenet-200", path: Source = None) -> Corpu
         lambda file: sp.save_npz(file, sift.bag_of_words(list(copy.files.values()))),
     )
     label = np.array([(TINY_VEHICLES | IMAGENET_VEHICLES)[name.split("/")[0]] for name in copy.files])
-    return Corpus(sp.csr_array(sp.load_npz(file)), label, np.full(len(label), name))
+    return Corpus(sp.csr_array(read_cached(file, sp.load_npz)), label, np.full(len(label), name))
 
 
 def load_surf(path: Source = None) -> Corpus:

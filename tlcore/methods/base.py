@@ -53,7 +53,7 @@ class RequestsDomains(BaseEstimator):
     __metadata_request__fit: ClassVar = {"sample_domain": True}
     __metadata_request__predict: ClassVar = {"sample_domain": True, "allow_source": True}
     __metadata_request__predict_proba: ClassVar = {"sample_domain": True, "allow_source": True}
-    __metadata_request__score: ClassVar = {"sample_domain": True, "allow_source": True}
+    __metadata_request__score: ClassVar = {"sample_domain": True, "allow_source": True, "sample_weight": True}
     __metadata_request__transform: ClassVar = {"sample_domain": True, "allow_source": True}
 
 
@@ -76,6 +76,8 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
     behaviour: ClassVar[int] = 1
     #: Whether `random_state` matters beyond rounding. If not, a study runs the method once a split.
     stochastic: ClassVar[bool] = True
+    #: Packages that it needs beyond tlcore's own requirements.
+    requires: ClassVar[tuple[str, ...]] = ()
 
     __metadata_request__fit: ClassVar = {"labelled_target": True}
 

@@ -29,6 +29,9 @@ _BACKBONE_SHARE = 0.01
 _LONGEST_GRADIENT = 5.0
 # The network takes its input's shape, and a backbone's mean feature, from this many rows.
 _SAMPLE_ROWS = 64
+# A target with fewer rows a class than this says little of its distribution, and matching it would squeeze the source
+# onto those few rows. The adaptation term fades in proportion.
+_TARGET_ROWS_A_CLASS = 3
 # A step holds one labelled target row for this many source rows, since there are usually few of them.
 _SOURCE_ROWS_A_SHOT = 4
 # Outside training, this many rows of features, or inputs of a backbone, pass through the network at a time.
@@ -148,8 +151,8 @@ class DeepClassifier(NetworkSettings):
             groups, momentum=_MOMENTUM, nesterov=True, weight_decay=self.weight_decay, fused=True
         )
         # The fused kernel wants all momenta to start together, but a method may leave a layer unused at first.
-        for weights in head + backbone:
-            optimiser.state[weights]["momentum_buffer"] = torch.zeros_like(weights)
+        for trained in head + backbone:
+            optimiser.state[trained]["momentum_buffer"] = torch.zeros_like(trained)
         return optimiser
 
     def _train_round(self, optimiser: torch.optim.SGD, losses: Iterator[Tensor], last_step: int) -> None:
@@ -189,6 +192,7 @@ class DeepClassifier(NetworkSettings):
         targets = self._target_batches(data, target_rng) if adapting else itertools.repeat(target[:0])
         shot_rows = math.ceil(self.batch_size / _SOURCE_ROWS_A_SHOT)
         shots = shuffled_batches(self._labelled_target(data), shot_rows, shot_rng)
+        trust = min(1, (len(target) - 1) / (_TARGET_ROWS_A_CLASS * data.n_classes))
         for source, rows, shot in zip(sources, targets, shots, strict=True):
             known = np.concatenate([source, shot])
             hidden = self.network_(X[np.concatenate([known, target[rows]])])
@@ -199,7 +203,8 @@ class DeepClassifier(NetworkSettings):
             loss = self._label_loss(labelled * mask, labels)
             if adapting:
                 n = len(source)
-                loss = loss + self._penalty(Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:]))
+                batch = Batch(labelled[:n], labels[:n], unlabelled, rows, labelled[n:], labels[n:])
+                loss = torch.add(loss, self._penalty(batch), alpha=trust)
             yield loss
 
     def _rows(self, X: Matrix, device: torch.device, dtype: torch.dtype) -> Rows:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
 from tlcore.data import backbones, features, sift, vision
 from tlcore.data.catalog import IMAGENET_VEHICLES, TINY_VEHICLES
@@ -19,7 +20,11 @@ from tlcore.data.newsgroups import PAPER_GROUPS, load_newsgroups
 
 #: Before a backbone's name, these make the deep methods train all of it, or its top blocks alone.
 FINE_TUNE, FINE_TUNE_TOP = "finetune:", "finetune-top:"
+DEFAULT_BACKBONE = "mobilenet"
+# An extractor is checked on this many images of each domain.
 _FEW = 3
+# This many of the user's own data sets stay in memory, so that rows of their results can be refitted.
+_REMEMBERED = 4
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,25 @@ class Benchmark:
     recipe: str | None = None
     shared_class: str | None = None
 
-    def tasks(self, sources: str = "one") -> list[str]:
-        """Every ordered pair of domains (``"one"``), or each target with all the ``"others"``."""
-        if sources == "one":
-            return [f"{s}->{t}" for t, s in itertools.permutations(self.domains, 2)]
-        return [f"{'+'.join(s for s in self.domains if s != t)}->{t}" for t in self.domains]
+    @property
+    def default_protocol(self) -> str:
+        """The plainest protocol in which no target row, and so no target label, reaches the sources."""
+        return "disjoint" if self.shared_class else "unsupervised"
+
+    def tasks(self, which: str = "one") -> list[str]:
+        """Every ordered pair of domains (``"one"``), each target with all the ``"others"``, or the one task named."""
+        if which == "one":
+            return [f"{source}->{target}" for target, source in itertools.permutations(self.domains, 2)]
+        if which == "others":
+            return [f"{'+'.join(s for s in self.domains if s != target)}->{target}" for target in self.domains]
+        names = task_domains(which)
+        distinct_and_known = len(set(names) & self.domains.keys()) == len(names)
+        if not distinct_and_known or which.count("->") != 1 or not which.endswith(f"->{names[-1]}"):
+            raise ValueError(
+                f"{self.title} has no task {which!r}. Write one like {self.tasks()[0]!r}, "
+                f"from the distinct domains {', '.join(self.domains)}."
+            )
+        return [which]
 
 
 def _pairs(title: str, dataset: str, load: Callable, classes: Collection[str], recipe: str) -> Benchmark:
@@ -84,7 +103,24 @@ BENCHMARKS = {
 }
 
 
+_own: dict[str, Benchmark] = {}
+
+
+def remember(name: str, bench: Benchmark) -> None:
+    """Let runs in this process name one of the user's own data sets."""
+    _own.pop(name, None)
+    _own[name] = bench
+    if len(_own) > _REMEMBERED:
+        del _own[next(iter(_own))]
+
+
+def is_remembered(name: str) -> bool:
+    return name in _own
+
+
 def benchmark(name: str) -> Benchmark:
+    if name in _own:
+        return _own[name]
     if name not in BENCHMARKS:
         raise ValueError(f"Unknown data {name!r}. Choose from: {', '.join(BENCHMARKS)}.")
     return BENCHMARKS[name]
@@ -121,13 +157,13 @@ def load(data: str, backbone: str, domains: Collection[str], device: str = "cpu"
     """
     bench = benchmark(data)
     corpus, wanted = bench.load(), [bench.domains[name] for name in domains]
-    inside = (
-        np.isin(corpus.label, [*wanted, bench.shared_class]) if bench.shared_class else np.isin(corpus.domain, wanted)
-    )
-    rows = np.flatnonzero(inside)
+    if bench.shared_class:
+        rows = np.flatnonzero(np.isin(corpus.label, [*wanted, bench.shared_class]))
+    else:
+        rows = np.flatnonzero(np.isin(corpus.domain, wanted))
     if few:
         rows = np.concatenate([rows[corpus.domain[rows] == name][:_FEW] for name in sorted(wanted)])
-    X = corpus.X[rows]
+    X = _safe_indexing(corpus.X, rows)
     if backbone.startswith(FINE_TUNE):
         size = backbones.load_backbone(backbone.removeprefix(FINE_TUNE)).size
         X = np.stack([read_pixels(path, size) for path in X])

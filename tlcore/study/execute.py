@@ -2,25 +2,31 @@
 
 import platform
 import subprocess
+import sys
 import time
 import traceback
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from tlcore.data.corpus import Corpus
 from tlcore.methods.base import Scoring
-from tlcore.methods.shallow.baselines import method_class
-from tlcore.study.benchmarks import benchmark, trained_part
+from tlcore.study.code import Parcel
+from tlcore.study.contenders import plain
+from tlcore.study.fitting import fit_and_predict, new_model, seeded_globally
 from tlcore.study.grid import Run
 from tlcore.study.measures import measure
-from tlcore.study.probes import PROBES
-from tlcore.study.protocols import make_split
+from tlcore.study.protocols import Split
+from tlcore.study.tasks import Task, make_task
 
 _PACKAGES = ("tlcore", "numpy", "scipy", "scikit-learn", "torch", "timm", "pillow", "opencv-python-headless", "skada")
 
@@ -49,53 +55,50 @@ def provenance(device: str = "cpu") -> dict[str, Any]:
 
 
 @cache
-def _thread_pools(with_torch: bool) -> ThreadpoolController:
-    if with_torch:
-        import torch
-
-        torch.get_num_threads()  # torch sets its own thread count on first use, which would undo the limit
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    """Finding the libraries' thread pools is slow, so it is done again only when more modules have been imported."""
     return ThreadpoolController()
 
 
 @contextmanager
-def _one_thread(with_torch: bool) -> Iterator[None]:
+def _one_thread(needs_torch: bool) -> Iterator[None]:
     """Rounding depends on the thread count, so a run always has one, whatever runs beside it."""
-    with _thread_pools(with_torch).limit(limits=1):
-        if not with_torch:
-            yield
-            return
-        import torch
-
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+    torch = import_module("torch") if needs_torch else sys.modules.get("torch")
+    with ExitStack() as stack:
+        if torch:  # torch sets its own thread count on first use, so it is asked before the limit is set
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+        stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+        if torch:
+            torch.set_num_threads(1)
+        yield
 
 
-def _scores(run: Run, corpus: Corpus, device: str) -> tuple[dict[str, Any], float]:
-    split = make_split(corpus, benchmark(run.data), run.protocol, run.task, run.seed)
-    if run.method in PROBES:
-        return PROBES[run.method](corpus, split), 0.0
-    model = method_class(run.method)(**run.params, random_state=run.seed)
-    if hasattr(model, "device"):
-        model.set_params(device=device)
-    if (part := trained_part(run.backbone)) is not None:
-        model.set_params(backbone=part)
+def fit(run: Run, task: Task, device: str) -> tuple[Any, np.ndarray, dict[str, Any], float]:
+    """The fitted model, its predictions for the scored rows, its scores, and the seconds that all this took."""
+    model = new_model(run, device)
     # The thread's own time is not inflated by whatever else the machine runs.
     clock = time.thread_time if device == "cpu" else time.perf_counter
-    with _one_thread(hasattr(model, "device")):
-        X, started = corpus.X[split.rows], clock()
-        model.fit(X, split.visible_labels, split.domain, split.given)
-        scoring = Scoring(X[split.scored], split.truth[split.scored], split.scored[split.domain < 0])
-        return measure(model, model.predict(scoring.X), scoring), clock() - started
+    with _one_thread(hasattr(model, "device")), seeded_globally(run.seed), warnings.catch_warnings():
+        if run.estimator is None:  # the record says how many steps it took
+            warnings.simplefilter("ignore", ConvergenceWarning)
+        started = clock()
+        predictions = fit_and_predict(model, task)
+        scoring = Scoring(task.rows(task.scored), task.y_true, task.scored[task.sample_domain < 0])
+        return model, predictions, measure(model, predictions, scoring), clock() - started
 
 
-def execute(key: str, run: Run, corpus: Corpus, device: str = "cpu") -> tuple[str, dict[str, Any]]:
-    """`key`, with the run's scores, time and provenance, or with the error that it raised."""
+def execute(
+    key: str, run: Run, parcel: Parcel, corpus: Corpus, split: Split, device: str
+) -> tuple[str, dict[str, Any]]:
+    """`key`, with the run's scores, time and provenance, or with the error that it raised.
+
+    An outside estimator travels in `parcel`, not in `run`.
+    """
     try:
-        scores, seconds = _scores(run, corpus, device)
+        with parcel.opened() as estimator:
+            model, _, scores, seconds = fit(replace(run, estimator=estimator), make_task(corpus, split), device)
+            tolerances = model.tolerances() if estimator is None else {}
     except Exception as error:  # reported with the run's parameters once the rest have finished
         return key, {"error": "".join(traceback.format_exception_only(error)).strip()}
-    return key, {"scores": scores, "seconds": round(seconds, 2), "provenance": provenance(device)}
+    outcome = {"scores": plain(scores), "seconds": round(seconds, 2), "provenance": provenance(device)}
+    return key, outcome | {"tolerances": tolerances}

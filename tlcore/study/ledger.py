@@ -11,8 +11,9 @@ _VARIABLE = "TLCORE_LEDGER"
 
 
 @contextmanager
-def kept_in(file: Path) -> Iterator[None]:
-    """Keep the ledger of this process and of the kernels that it starts."""
+def kept_in(file: Path, *, dry_run: bool = False) -> Iterator[None]:
+    """Keep the ledger of this process and of the kernels that it starts. In a `dry_run`, studies compute nothing."""
+    file.write_text(json.dumps({"dry_run": dry_run}) + "\n")
     os.environ[_VARIABLE] = str(file)
     try:
         yield
@@ -29,6 +30,10 @@ def note(**entry: Any) -> None:
 def entries() -> list[dict[str, Any]]:
     file = Path(os.environ.get(_VARIABLE, ""))
     return [json.loads(line) for line in file.read_text().splitlines()] if file.is_file() else []
+
+
+def is_dry_run() -> bool:
+    return any(entry.get("dry_run") for entry in entries()[:1])
 
 
 def keys(kind: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Which rows a run trains on, which labels it may see, and which rows are scored."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,8 +10,11 @@ import numpy as np
 from tlcore.data.corpus import Corpus
 from tlcore.study.benchmarks import Benchmark, task_domains
 
-_SHOTS = 3
-_FOLDS = 5
+# The few-shot protocol shows this many target labels a class. The target-labelled one has this many folds.
+_SHOTS, _FOLDS = 3, 5
+# The stress tests: the share of the classes that a target keeps, the share kept of its rarest class, and the share of
+# many sources that are mislabelled.
+_CLASSES_KEPT, _RAREST_SHARE, _MISLABELLED_SHARE = 1 / 3, 0.05, 0.3
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Split:
     truth: np.ndarray
     domain: np.ndarray
     given: np.ndarray
+    classes: np.ndarray
 
     @property
     def scored(self) -> np.ndarray:
@@ -32,7 +37,7 @@ class Split:
         return np.where(self.scored, -1, self.truth)
 
     def take(self, keep: np.ndarray) -> "Split":
-        return Split(self.rows[keep], self.truth[keep], self.domain[keep], self.given[keep])
+        return Split(self.rows[keep], self.truth[keep], self.domain[keep], self.given[keep], self.classes)
 
     def target_classes(self, rng: np.random.RandomState) -> list[np.ndarray]:
         """The positions of each class's target rows, shuffled."""
@@ -56,7 +61,10 @@ def _whole(corpus: Corpus, bench: Benchmark, task: str) -> Split:
     rows = np.concatenate(parts)
     labels = corpus.label[rows] == bench.shared_class if bench.shared_class else corpus.label[rows]
     domain = np.repeat([*range(len(names) - 1), -1], [len(part) for part in parts])
-    return Split(rows, np.unique(labels, return_inverse=True)[1], domain, np.zeros(len(rows), dtype=bool))
+    classes, truth = np.unique(labels, return_inverse=True)
+    if bench.shared_class:
+        classes = np.array([f"not {bench.shared_class}", bench.shared_class])
+    return Split(rows, truth, domain, np.zeros(len(rows), dtype=bool), classes)
 
 
 def _unchanged(split: Split, seed: int, amount: float) -> Split:
@@ -70,7 +78,8 @@ def _halves(split: Split, seed: int, overlap: float) -> Split:
         for label in (0, 1):
             rows = np.flatnonzero((split.domain == domain) & (split.truth == label))
             rows, half = np.random.RandomState(seed).permutation(rows), len(rows) // 2
-            start = 0 if domain >= 0 else half - round(overlap * half * label)
+            shared = round(overlap * half) if label == 1 else 0
+            start = 0 if domain >= 0 else half - shared
             keep.append(rows[start : start + half])
     return split.take(np.sort(np.concatenate(keep)))
 
@@ -85,6 +94,7 @@ def _target_labelled(split: Split, seed: int, amount: float) -> Split:
     order = np.concatenate(split.target_classes(np.random.RandomState(seed // _FOLDS)))
     shown = np.delete(order, np.s_[seed % _FOLDS :: _FOLDS])
     n = len(split.rows)
+    # The shown rows stand twice: in the target with their labels, and as one more source.
     both = split.with_given([shown]).take(np.concatenate([np.arange(n), shown]))
     both.domain[n:], both.given[n:] = split.domain.max() + 1, False
     return both
@@ -94,14 +104,15 @@ def _missing_classes(split: Split, seed: int, amount: float) -> Split:
     """The target keeps a third of the classes, rounded up."""
     rng = np.random.RandomState(seed)
     classes = split.target_classes(rng)
-    return split.with_target([classes[c] for c in rng.permutation(len(classes))[: -(-len(classes) // 3)]])
+    kept = rng.permutation(len(classes))[: math.ceil(_CLASSES_KEPT * len(classes))]
+    return split.with_target([classes[label] for label in kept])
 
 
 def _long_tailed(split: Split, seed: int, amount: float) -> Split:
     """The share kept of each target class falls geometrically from all to a twentieth."""
     rng = np.random.RandomState(seed)
     classes = split.target_classes(rng)
-    shares = rng.permutation(np.geomspace(1, 0.05, len(classes)))
+    shares = rng.permutation(np.geomspace(1, _RAREST_SHARE, len(classes)))
     return split.with_target([r[: int(np.ceil(s * len(r)))] for r, s in zip(classes, shares, strict=True)])
 
 
@@ -140,7 +151,7 @@ def _misleading_source(split: Split, seed: int, amount: float) -> Split:
 def _many_sources(split: Split, seed: int, count: float) -> Split:
     """`count` sources, of which three in ten, rounded down, are mislabelled."""
     rng = np.random.RandomState(seed)
-    return _relabel(_deal(split, int(count), rng), rng.permutation(int(count))[: int(0.3 * count)], rng)
+    return _relabel(_deal(split, int(count), rng), rng.permutation(int(count))[: int(_MISLABELLED_SHARE * count)], rng)
 
 
 class Protocol(NamedTuple):

@@ -1,19 +1,33 @@
-"""Records of finished runs, as append-only JSON Lines: ``<data>/<method>.<protocol>.jsonl``."""
+"""Records of finished runs and probes, as append-only JSON Lines.
 
+Runs are in ``<data>/<method>.<protocol>.jsonl``, and probes in ``<data>/probes/<instrument>.jsonl``.
+"""
+
+import glob
+import itertools
 import json
 import os
+import warnings
 from collections.abc import Iterator
-from dataclasses import asdict
+from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from tlcore.data.cache import build_once, cache_folder, fingerprint, sources_folder
-from tlcore.study.grid import Run
+from tlcore.data.cache import DataError, build_once, cache_folder, fingerprint, sources_folder
 
-FORMAT = 1
+#: Format 1 held only the parameters that a grid had named, and its checksum left out the time and the provenance.
+FORMAT = 2
 Record = dict[str, Any]
+# Publishing continues in ``<method>.<protocol>.2.jsonl`` and so on after this many records, to keep files small.
+_RECORDS_A_FILE = 2000
+_CHECKSUM_DIGITS = _PROVENANCE_DIGITS = 6
+
+
+class DamagedRecordWarning(UserWarning):
+    """A line of a store is not an intact record. It is never used."""
 
 
 def published_folder() -> Path:
@@ -27,75 +41,140 @@ def own_folder() -> Path:
 
 
 def checksum(record: Record) -> str:
-    return fingerprint([record["key"], record["run"], record["scores"]])[:6]
+    if record["format"] == 1:
+        return fingerprint([record["key"], record["run"], record["scores"]])[:_CHECKSUM_DIGITS]
+    return fingerprint({name: value for name, value in record.items() if name != "sum"})[:_CHECKSUM_DIGITS]
+
+
+@cache
+def _format_1_defaults() -> dict[str, dict[str, Any]]:
+    return json.loads(resources.files(__package__).joinpath("format_1_defaults.json").read_text())
+
+
+def parameters(record: Record) -> dict[str, Any]:
+    """All the parameters of a record's run. Format 1 left out those at the defaults of its day."""
+    run = record["run"]
+    defaults = _format_1_defaults().get(run["method"], {}) if record["format"] == 1 else {}
+    return defaults | run.get("params", {})
 
 
 def _line(record: Record) -> str:
     return json.dumps(record, separators=(",", ":")) + "\n"
 
 
+def _parse(line: bytes, file: Path) -> Record | None:
+    """The line's record, or None if it is torn or was altered."""
+    try:
+        record = json.loads(line)
+        if record["format"] <= FORMAT:
+            return record if record["sum"] == checksum(record) else None
+    except (ValueError, KeyError, TypeError):
+        return None
+    raise DataError(f"{file} holds records of format {record['format']}: upgrade tlcore to read them.")
+
+
 class Store:
-    """A folder of records. Any number of processes may read and append at once."""
+    """A folder of records. Any number of processes may read and append at once.
+
+    `damaged` maps each file read so far that holds damaged lines to their numbers.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.damaged: dict[Path, list[int]] = {}
 
-    def file(self, run: Run) -> Path:
-        return self.folder / run.data / f"{run.method}.{run.protocol.partition(':')[0]}.jsonl"
+    def file(self, subject: dict[str, Any]) -> Path:
+        """Where a run or a probe with these fields is written."""
+        if "instrument" in subject:
+            return self.folder / subject["data"] / "probes" / f"{subject['instrument']}.jsonl"
+        return self.folder / subject["data"] / f"{subject['method']}.{subject['protocol'].partition(':')[0]}.jsonl"
 
     def read(self, file: Path) -> dict[str, Record]:
-        """A file's records by key; the latest wins. A line torn by a kill is passed over."""
-        records = {}
-        for line in file.read_bytes().splitlines() if file.exists() else ():
-            try:
-                record = json.loads(line)
-            except ValueError:
-                continue
-            if record["format"] > FORMAT:
-                raise ValueError(f"{file} holds records of format {record['format']}: upgrade tlcore to read them.")
-            records[record["key"]] = record
-        return records
+        """The intact records of a file and of its continuations, by key. The latest wins."""
+        parts = [file, *sorted(file.parent.glob(f"{glob.escape(file.stem)}.[0-9]*.jsonl"))]
+        return {record["key"]: record for part in parts if part.exists() for record in self._intact(part)}
+
+    def _intact(self, file: Path) -> list[Record]:
+        lines = enumerate(file.read_bytes().splitlines(), 1)
+        parsed = {number: _parse(line, file) for number, line in lines if line.strip()}
+        if damaged := [number for number, record in parsed.items() if record is None]:
+            self.damaged[file] = damaged
+            warnings.warn(
+                f"{file}: {len(damaged):,} damaged or edited records are not used, the first on line {damaged[0]}. "
+                "Restore the file, or delete those lines.",
+                DamagedRecordWarning,
+                stacklevel=1,
+            )
+        return [record for record in parsed.values() if record is not None]
+
+    def _files(self) -> list[Path]:
+        return sorted([*self.folder.glob("*/*.jsonl"), *self.folder.glob("*/probes/*.jsonl")])
 
     def __iter__(self) -> Iterator[Record]:
-        for file in sorted(self.folder.glob("*/*.jsonl")):
-            yield from self.read(file).values()
+        return iter(self.read_all(self._files()))
+
+    def read_all(self, files: list[Path]) -> list[Record]:
+        """The intact records of exactly these files, one a key."""
+        return list({record["key"]: record for file in files for record in self._intact(file)}.values())
 
     def provenance(self, name: str) -> dict[str, Any]:
-        return json.loads((self.folder / "provenance" / f"{name}.json").read_text())
+        file = self.folder / "provenance" / f"{name}.json"
+        try:
+            return json.loads(file.read_text())
+        except (OSError, ValueError) as error:
+            raise DataError(f"{file} is missing or damaged ({error}). Restore it, or recompute its runs.") from None
 
     def _keep_provenance(self, provenance: dict[str, Any]) -> str:
-        name = fingerprint(provenance)[:6]
+        name = fingerprint(provenance)[:_PROVENANCE_DIGITS]
         text = json.dumps(provenance, indent=2) + "\n"
         build_once(self.folder / "provenance" / f"{name}.json", lambda file: file.write_text(text))
         return name
 
-    def add(self, key: str, run: Run, outcome: dict[str, Any]) -> Record:
-        """Append the outcome of a run."""
-        fields = {name: value for name, value in asdict(run).items() if value not in ("", {})}
-        record = {"format": FORMAT, "key": key, "run": fields, **outcome}
-        record |= {"provenance": self._keep_provenance(outcome["provenance"]), "sum": checksum(record)}
-        file = self.file(run)
+    def add(self, key: str, subject: dict[str, Any], outcome: dict[str, Any]) -> Record:
+        """Append the outcome of the run or the probe with the fields `subject`."""
+        record = {
+            "format": FORMAT,
+            "key": key,
+            "probe" if "instrument" in subject else "run": subject,
+            "scores": outcome["scores"],
+            "seconds": outcome["seconds"],
+            "provenance": self._keep_provenance(outcome["provenance"]),
+        }
+        record = json.loads(_line(record))  # the checksum is of what a reader will see
+        record["sum"] = checksum(record)
+        file = self.file(subject)
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{file}.lock"), file.open("a+b") as stream:
             stream.seek(max(0, stream.tell() - 1))
-            torn = stream.read(1) not in (b"", b"\n")
-            stream.write(b"\n" * torn + _line(record).encode())
+            torn = stream.read(1) not in (b"", b"\n")  # by a writer that was killed
+            stream.write((b"\n" if torn else b"") + _line(record).encode())
         return record
 
     def replace(self, keys: set[str], *stores: "Store") -> int:
-        """Hold exactly the records with these `keys`, sorted, taking each from the last of `stores` that has it."""
-        chosen = {r["key"]: (r, store) for store in stores for r in store if r["key"] in keys}
-        lines: dict[Path, list[str]] = {}
-        kept = set()
-        for record, store in sorted(chosen.values(), key=lambda pair: json.dumps(pair[0]["run"])):
-            lines.setdefault(self.file(Run(**record["run"])), []).append(_line(record))
-            if record["provenance"] not in kept:
-                kept.add(self._keep_provenance(store.provenance(record["provenance"])))
-        for file, content in lines.items():
+        """Hold exactly the records with these `keys`, taking each from the last of `stores` that has it intact."""
+        chosen = {record["key"]: (record, store) for store in stores for record in store if record["key"] in keys}
+        if lost := keys - chosen.keys():
+            raise DataError(f"{len(lost):,} of the records to publish are missing or damaged, so nothing was changed.")
+        by_file: dict[Path, list[Record]] = {}
+        for record, _ in chosen.values():
+            by_file.setdefault(self.file(subject_of(record)), []).append(record)
+        origins = {record["provenance"]: store for record, store in chosen.values()}
+        provenances = [store.provenance(name) for name, store in origins.items()]
+
+        kept = {self.folder / "provenance" / f"{self._keep_provenance(found)}.json" for found in provenances}
+        for file, records in by_file.items():
+            # By seed first, so that more seeds leave the earlier lines where they are.
+            records.sort(key=lambda record: (subject_of(record).get("seed"), json.dumps(subject_of(record))))
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.with_suffix(".new").write_text("".join(content))
-            file.with_suffix(".new").replace(file)
-        unused = [f for f in self.folder.glob("provenance/*") if f.suffix == ".lock" or f.stem not in kept]
-        for file in [*unused, *(set(self.folder.glob("*/*.jsonl")) - lines.keys())]:
+            for number, start in zip(itertools.count(1), range(0, len(records), _RECORDS_A_FILE)):
+                part = file if number == 1 else file.with_suffix(f".{number}.jsonl")
+                part.with_suffix(".new").write_text("".join(map(_line, records[start : start + _RECORDS_A_FILE])))
+                kept.add(part.with_suffix(".new").replace(part))
+        for file in {*self._files(), *self.folder.glob("provenance/*")} - kept:
             file.unlink()
         return len(chosen)
+
+
+def subject_of(record: Record) -> dict[str, Any]:
+    """The fields of the record's run or probe."""
+    return record["run"] if "run" in record else record["probe"]

@@ -1,27 +1,46 @@
 """Turn a grid into a table of results, computing only what is not stored."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
 from tlcore.study import ledger
-from tlcore.study.benchmarks import data_identity, task_domains
-from tlcore.study.grid import Run
+from tlcore.study.benchmarks import benchmark, task_domains
+from tlcore.study.execute import provenance
+from tlcore.study.forecast import expected_seconds, forecast, terminal
+from tlcore.study.grid import Run, keys_of, listed
+from tlcore.study.probes import Probe
 from tlcore.study.runner import compute
 from tlcore.study.store import Record, Store, own_folder, published_folder
+from tlcore.study.table import row, table
+
+# So many failed runs are listed in an error.
+_LISTED_FAILURES = 20
+#: The outside estimators that this process has run, by their runs' keys, so that a row can be refitted.
+outside_estimators: dict[str, Any] = {}
 
 
 class RunsFailedError(RuntimeError):
     """Some runs raised. The message lists them; the others are stored."""
 
 
-def keyed(runs: Iterable[Run]) -> dict[str, Run]:
-    """The distinct runs, by key."""
-    identity = cache(data_identity)
-    return {run.key(identity(run.data, run.backbone)): run for run in runs}
+def stores() -> tuple[Store, Store]:
+    """The published records, and the reader's own, which take precedence."""
+    return Store(published_folder()), Store(own_folder())
+
+
+def stored(subjects: Iterable[dict[str, Any]]) -> dict[str, Record]:
+    """The records, by key, of the files that would hold the runs or probes with these fields."""
+    places = {(s["data"], s["protocol"], s.get("method"), s.get("instrument")): s for s in subjects}.values()
+    records: dict[str, Record] = {}
+    for store in stores():
+        for file in {store.file(subject) for subject in places}:
+            records |= store.read(file)
+    return records
 
 
 @dataclass
@@ -38,51 +57,86 @@ class Study:
         The address of a Dask scheduler, to use in place of local workers.
     recompute : bool
         Ignore the runs that were stored before this study, or before the book's build, began.
+    dry_run : bool
+        Say what is missing, and compute nothing.
     """
 
     jobs: int = -1
     device: str = "cpu"
     scheduler: str = ""
     recompute: bool = False
+    dry_run: bool = False
     _computed: set[str] = field(default_factory=set, repr=False)
 
     def run(self, runs: Iterable[Run]) -> pd.DataFrame:
         """One row a run: its fields, its parameters, its scores, and whether it was `computed` just now."""
-        wanted = keyed(runs)
-        if not wanted:
+        runs = list(runs)
+        if not runs:
             raise ValueError("The grid is empty: a list of methods, tasks or settings has no entry.")
-        fresh = self._computed | ledger.keys("computed")
-        records = self._stored(wanted)
-        if self.recompute:
-            records = {key: record for key, record in records.items() if key in fresh}
+        keys = keys_of(runs)
+        wanted = dict(zip(keys, runs, strict=True))
+        outside_estimators.update({key: run.estimator for key, run in wanted.items() if run.estimator is not None})
+        records = self._usable(run.fields() for run in wanted.values())
         missing = {key: run for key, run in wanted.items() if key not in records}
-        records |= self._compute(missing)
-        self._computed |= missing.keys()
-        ledger.note(used=list(wanted), computed=list(missing))
+        expected = expected_seconds(missing.values(), stores())
+        if ledger.is_dry_run():
+            ledger.note(used=list(wanted), missing=dict(zip(missing, expected, strict=True)))
+        else:
+            if missing or self.dry_run:
+                print(forecast(expected, len(wanted), self.jobs), file=terminal(), flush=True)
+            if not self.dry_run:
+                records |= self._compute(missing)
+                self._note(wanted, missing)
+        fresh = self._fresh()
+        distinct = {(key, run.label): run for key, run in zip(keys, runs, strict=True)}
+        return table([row(run, key, records.get(key), computed=key in fresh) for (key, _), run in distinct.items()])
+
+    def probe(
+        self, instrument: str, data: str, protocols: str | Iterable[str], tasks: str | Iterable[str], backbone: str = ""
+    ) -> pd.DataFrame:
+        """One row a protocol and task, with what one of `tlcore.study.probes.INSTRUMENTS` measures on its data."""
+        named = [task for spec in listed(tasks) for task in benchmark(data).tasks(spec)]
+        probes = [Probe(data, protocol, task, instrument, backbone) for protocol in listed(protocols) for task in named]
+        wanted = {probe.key(): probe for probe in probes}
+        records = self._usable(probe.fields() for probe in probes)
+        missing = {key: probe for key, probe in wanted.items() if key not in records}
+        if self.dry_run or ledger.is_dry_run():
+            return pd.DataFrame(probe.fields() for probe in probes)
+        for key, probe in missing.items():
+            started = time.perf_counter()
+            outcome = {"scores": probe.measure(), "seconds": round(time.perf_counter() - started, 2)}
+            records[key] = Store(own_folder()).add(key, probe.fields(), outcome | {"provenance": provenance()})
+        self._note(wanted, missing)
+        fresh = self._fresh()
         return pd.DataFrame(
-            {**vars(run), **run.params, **records[key]["scores"], "target": task_domains(run.task)[-1]}
-            | {"key": key, "seconds": records[key]["seconds"], "computed": key in fresh or key in missing}
-            for key, run in wanted.items()
+            probe.fields()
+            | records[key]["scores"]
+            | {"target": task_domains(probe.task)[-1], "seed": 0, "key": key, "computed": key in fresh}
+            for key, probe in wanted.items()
         )
 
-    @staticmethod
-    def _stored(wanted: dict[str, Run]) -> dict[str, Record]:
-        records: dict[str, Record] = {}
-        one_a_file = {(run.data, run.method, run.protocol): run for run in wanted.values()}.values()
-        for store in (Store(published_folder()), Store(own_folder())):
-            for file in {store.file(run) for run in one_a_file}:
-                records |= store.read(file)
-        return records
+    def _fresh(self) -> set[str]:
+        """The keys computed by this study, or by this build of the book."""
+        return self._computed | ledger.keys("computed")
+
+    def _usable(self, subjects: Iterable[dict[str, Any]]) -> dict[str, Record]:
+        records = stored(subjects)
+        return {key: records[key] for key in records.keys() & self._fresh()} if self.recompute else records
+
+    def _note(self, used: Iterable[str], computed: Iterable[str]) -> None:
+        self._computed.update(computed)
+        ledger.note(used=list(used), computed=list(computed))
 
     def _compute(self, missing: dict[str, Run]) -> dict[str, Record]:
         store, records, failures = Store(own_folder()), {}, []
         outcomes = compute(missing, self.jobs, self.device, self.scheduler)
-        for key, outcome in tqdm(outcomes, "Runs", len(missing), unit="run", mininterval=2, delay=2, smoothing=0.05):
+        bar = {"unit": "run", "mininterval": 2, "delay": 2, "smoothing": 0.05}
+        for key, outcome in tqdm(outcomes, "Runs", len(missing), file=terminal(), **bar):
             if "error" in outcome:
                 failures.append(f"{missing[key]}: {outcome['error']}")
             else:
-                records[key] = store.add(key, missing[key], outcome)
+                records[key] = store.add(key, missing[key].fields(), outcome)
         if failures:
-            shown = "\n".join(failures[:20])
+            shown = "\n".join(failures[:_LISTED_FAILURES])
             raise RunsFailedError(f"{len(failures)} of {len(missing)} runs failed, so nothing is shown:\n{shown}")
         return records

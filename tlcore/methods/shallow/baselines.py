@@ -117,6 +117,8 @@ class NearestNeighbour(Baseline):
 class Skada(ProjectedClassifier):
     """One of skada's adapters before logistic regression. They need dense rows, hence the projection."""
 
+    requires = ("skada",)
+
     adapter: str = choice("CORAL", "SubspaceAlignment", "LinearOTMapping", "EntropicOTMapping")
     C: float = number(10.0, above=True)
 
@@ -136,9 +138,3 @@ class Skada(ProjectedClassifier):
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
-
-
-def method_class(name: str) -> Any:
-    from tlcore.methods import estimator_class
-
-    return estimator_class(name)

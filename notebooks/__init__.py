@@ -1,0 +1,1 @@
+"""What the book's notebooks share. They import it as `tlcore.chapters`."""

@@ -1,0 +1,124 @@
+"""An exhibit as HTML: its anchor, caption, origin and downloads."""
+
+import base64
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tlcore.notebook import check_parameters
+from tlcore.report import style
+from tlcore.report.sheets import Sheet
+from tlcore.study.benchmarks import benchmark
+
+from .contents import PAPER_EXHIBITS, label_of, notebook_of
+from .prose import counted
+
+_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "csv": "text/csv", "tex": "application/x-tex"}
+_STAND_INS = {
+    "vehicles": "The vehicles stand in for the paper's ImageNet classes, so this is no replication.",
+    "pacs": "PACS, at 60 images a class and domain, stands in for Office-Home.",
+}
+_HOW_TO_RUN = {"jobs", "device", "scheduler", "recompute"}
+
+
+def _origin(runs: pd.DataFrame) -> str:
+    data = ", ".join(benchmark(name).title for name in runs.data.unique())
+    backbones = ", ".join(name for name in runs.backbone.unique() if name)
+    protocols = ", ".join(runs.protocol.str.partition(":")[0].unique())
+    distinct = runs.drop_duplicates("key")
+    fresh, seeds = int(distinct.computed.sum()), runs.seed.nunique()
+    return (
+        f"Data: {data}{f' ({backbones})' if backbones else ''}. Protocol: {protocols}. "
+        f"{counted(len(distinct), 'run')} over {counted(seeds, 'seed')}: "
+        f"{len(distinct) - fresh:,} stored, {fresh:,} computed in this build."
+    )
+
+
+def _command(notebook: str, recompute: bool) -> str:
+    words = ["tlcore", "book", "--notebook", notebook]
+    if recompute:
+        words.append("--recompute")
+    for name, value in check_parameters().items():
+        if name not in _HOW_TO_RUN:
+            words += ["-p", name, value if isinstance(value, str) else json.dumps(value)]
+    return shlex.join(words)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """Shows itself in a notebook. `files` maps a suffix to the bytes of a download."""
+
+    anchor: str
+    title: str
+    body: str
+    caption: str
+    files: Mapping[str, bytes]
+    runs: pd.DataFrame | None = None
+
+    def _repr_html_(self) -> str:
+        title = f"{label_of(self.anchor)}. {self.title}" if self.anchor in PAPER_EXHIBITS else self.title
+        notes, origin = [self.caption], []
+        if self.runs is not None:
+            notes += [_STAND_INS[name] for name in self.runs.data.unique() if name in _STAND_INS]
+            origin.append(escape(_origin(self.runs)))
+        links = [
+            f'<a download="{self.anchor}.{suffix}" href="data:{_TYPES[suffix]};base64,'
+            f'{base64.b64encode(content).decode()}">{"LaTeX" if suffix == "tex" else suffix.upper()}</a>'
+            for suffix, content in self.files.items()
+        ]
+        if notebook := notebook_of(self.anchor):
+            links.append(f'<a download href="../../_sources/notebooks/{notebook}.ipynb">Notebook</a>')
+            links.append(f"<code>{escape(_command(notebook, self.runs is not None))}</code>")
+        return (
+            f'<figure class="exhibit" id="{self.anchor}">{self.body}<figcaption>'
+            f"<p><strong>{escape(title)}.</strong> {escape(' '.join(notes))}</p>"
+            f'<p class="origin">{"<br>".join([*origin, " · ".join(links)])}</p></figcaption></figure>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<Exhibit {self.anchor}>"
+
+
+def _title(anchor: str, title: str) -> str:
+    return title or PAPER_EXHIBITS[anchor][1]
+
+
+def figure(anchor: str, drawing: Figure, caption: str, runs: pd.DataFrame | None = None, title: str = "") -> Exhibit:
+    title, files = _title(anchor, title), {form: style.saved(drawing, form) for form in ("svg", "pdf")}
+    body = f'<div class="scroll">{style.inline(files["svg"], f"{title}. {caption}")}</div>'
+    return Exhibit(anchor, title, body, caption, files, runs)
+
+
+def table(
+    anchor: str,
+    sheets: Sheet | Mapping[str, Sheet],
+    caption: str,
+    runs: pd.DataFrame | None = None,
+    title: str = "",
+) -> Exhibit:
+    """One sheet, or several in tabs."""
+    title = _title(anchor, title)
+    if isinstance(sheets, Sheet):
+        body, numbers, latex = sheets.html(), sheets.numbers(), sheets.latex_table(title)
+    else:
+        tabs = (
+            f'<input type="radio" id="{anchor}-tab-{i}" name="{anchor}-tabs"{" checked" if i == 0 else ""}>'
+            f'<label class="sd-tab-label" for="{anchor}-tab-{i}">{escape(name)}</label>'
+            f'<div class="sd-tab-content">{sheet.html()}</div>'
+            for i, (name, sheet) in enumerate(sheets.items())
+        )
+        body = f'<div class="sd-tab-set">{"".join(tabs)}</div>'
+        numbers = pd.concat({name: s.numbers() for name, s in sheets.items()}, names=["sheet"]).reset_index(0)
+        latex = "\n".join(sheet.latex_table(f"{title}: {name}") for name, sheet in sheets.items())
+    files = {"csv": numbers.to_csv(index=False, float_format="%.3f").encode(), "tex": latex.encode()}
+    return Exhibit(anchor, title, body, caption, files, runs)
+
+
+def prose_sheet(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Sheet:
+    """A sheet of sentences, whose first column names the rows."""
+    return Sheet(pd.DataFrame(rows, columns=list(columns)).set_index(columns[0]), prose=True)

@@ -1,0 +1,1 @@
+"""What the chapters on MultiDTNN share."""

@@ -1,0 +1,50 @@
+"""The grids that several chapters on MultiDTNN run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from tlcore import DAN, DDC, DHN, SDT, DeepCORAL, MultiDTNN, SourceOnly, compare
+from tlcore.study.benchmarks import benchmark
+
+from .paper import MULTI_SOURCE, ONE_SOURCE
+
+#: The range in which the paper searches λ.
+NINE_VALUES = [0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0]
+#: Four times the deep methods' usual number of steps.
+LONGER = 4 * SourceOnly().max_iter
+
+
+def thirteen(data: list[str], methods: Sequence[str] = (*ONE_SOURCE, *MULTI_SOURCE), **options: Any) -> pd.DataFrame:
+    """Single-source methods on every pair of domains, and all methods with the other domains as sources."""
+    single = [method for method in methods if method not in MULTI_SOURCE]
+    pairs = [compare(single, data, tasks="one", **options)] if single else []
+    return pd.concat([*pairs, compare(methods, data, tasks="others", **options)], ignore_index=True)
+
+
+def first_task(data: str) -> str:
+    """The first target of the data set's table, with all other domains as sources."""
+    return benchmark(data).tasks("others")[0]
+
+
+def trade_offs(data: list[str], values: Sequence[float] = NINE_VALUES, **options: Any) -> pd.DataFrame:
+    """MultiDTNN at each λ, on the first task of each data set."""
+    models = [MultiDTNN(trade_off=value) for value in values]
+    return pd.concat([compare(models, name, tasks=first_task(name), **options) for name in data], ignore_index=True)
+
+
+def trained_longer(data: list[str], **options: Any) -> pd.DataFrame:
+    """The deep methods at four times their steps: one seed, and every task that has a data set's first target.
+
+    MultiDTNN runs at the paper's λ and at both ends of its range.
+    """
+    networks = [method(max_iter=LONGER) for method in (SourceOnly, DAN, SDT, DHN, DeepCORAL, DDC)]
+    ensembles = [MultiDTNN(max_iter=LONGER, trade_off=value) for value in (NINE_VALUES[0], 0.5, NINE_VALUES[-1])]
+    parts = []
+    for name in data:
+        sources, target = first_task(name).split("->")
+        tasks = [*(f"{source}->{target}" for source in sources.split("+")), first_task(name)]
+        parts.append(compare(networks, name, tasks=tasks, seeds=1, **options))
+        parts.append(compare(ensembles, name, tasks=first_task(name), seeds=1, **options))
+    return pd.concat(parts, ignore_index=True)

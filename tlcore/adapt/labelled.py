@@ -1,0 +1,54 @@
+"""Read several labelled domains for a study, as ``tlcore adapt`` would read them."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tlcore.adapt.labels import check_labels, unify_labels
+from tlcore.adapt.pipeline import Pipeline, feature_names
+from tlcore.adapt.readers.domains import FILE_SUFFIXES, Columns, read_domain
+from tlcore.data.cache import DataError
+
+
+def _domains_in(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise DataError(f"{folder} is one file. A study needs at least two domains: give several, or their folder.")
+    entries = [entry for entry in sorted(folder.iterdir()) if not entry.name.startswith((".", "__", "~$"))]
+    found = [
+        entry
+        for entry in entries
+        if entry.is_dir() or (entry.suffix.lower() in FILE_SUFFIXES and entry.stem.lower() not in {"readme", "license"})
+    ]
+    if skipped := [entry.name for entry in entries if entry not in found]:
+        warnings.warn(f"{folder}: these files are not taken for domains: {', '.join(skipped)}.", stacklevel=1)
+    if len(found) < 2:
+        raise DataError(f"A study needs at least two domains, each a file or a folder; {folder} holds {len(found)}.")
+    return found
+
+
+def read_labelled_domains(
+    paths: Sequence[Path], columns: Columns | None, backbone: str, device: str
+) -> dict[str, tuple[Any, np.ndarray]]:
+    """Each domain's features and labels, under its file's name. One path is a folder that holds the domains."""
+    paths = _domains_in(paths[0]) if len(paths) == 1 else paths
+    names = [path.resolve().name if path.is_dir() else path.stem for path in paths]
+    if twins := [str(path) for path, name in zip(paths, names, strict=True) if names.count(name) > 1]:
+        raise DataError(f"A domain is named after its file, so rename one of {' and '.join(twins)}.")
+    columns = columns or Columns()
+    first = read_domain(paths[0], columns, labelled=True)
+    expected = list(feature_names(first))
+    domains = [first, *(read_domain(path, columns, labelled=True, expected=expected) for path in paths[1:])]
+    unify_labels(domains)
+    check_labels(domains)
+    pipeline = Pipeline(domains[:-1], domains[-1], backbone)
+    found = {}
+    for name, domain in zip(names, domains, strict=True):
+        labels = np.array(domain.labels)
+        rows = np.flatnonzero(labels != "")
+        found[name] = pipeline(domain, device)[rows], labels[rows]
+        for note in domain.notes:
+            warnings.warn(note, stacklevel=1)
+    return found

@@ -1,0 +1,1 @@
+"""Tables, plots and their style. Nothing here knows of a paper or a chapter."""
