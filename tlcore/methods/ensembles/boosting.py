@@ -34,7 +34,9 @@ def samme_step(wrong: np.ndarray, weights: np.ndarray, n_classes: int) -> tuple[
     return alpha, weights / weights.sum()
 
 
-def select(predictions: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> list[Pick]:
+def select(
+    predictions: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int, *, reweigh: bool = True
+) -> list[Pick]:
     """Boost over `predictions` (members × rows), picking each member at most once.
 
     With two classes a member worse than chance is negated. With more it is left out, and so is one
@@ -53,7 +55,8 @@ def select(predictions: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_c
         if errors[best] >= chance - _ROUNDING:
             break
         member = pool.pop(best)  # Step 10
-        alpha, weights = samme_step(wrong[member] ^ negated[best], weights, n_classes)  # Steps 11 and 12
+        alpha, next_weights = samme_step(wrong[member] ^ negated[best], weights, n_classes)  # Step 11
+        weights = next_weights if reweigh else weights  # Step 12
         picks.append(Pick(member, alpha, float(errors[best]), bool(negated[best])))
     return picks or [Pick(int(first_errors.argmin()), 1.0, float(first_errors.min()), False)]
 
@@ -76,7 +79,10 @@ def select_on_target(predictions: np.ndarray, by_source: np.ndarray, labels: np.
     if known.any():
         return select(predictions[:, known], labels[known], np.ones(known.sum()), n_classes)
     consensus = np.tensordot(agreement_weights(by_source), by_source, 1)
-    return select(predictions, consensus.argmax(axis=1), consensus.max(axis=1), n_classes)
+    # Where one of two voters differs from their consensus, the other agrees with it by construction. Stressing the
+    # better voter's errors would therefore make the worse one look flawless, and give it the larger weight.
+    reweigh = len(predictions) > 2
+    return select(predictions, consensus.argmax(axis=1), consensus.max(axis=1), n_classes, reweigh=reweigh)
 
 
 def equal_picks(count: int) -> list[Pick]:

@@ -33,7 +33,8 @@ class MultiDTNN(JPDASettings):
         f(x) = \arg\max_c \sum_t \alpha_t\, h_t(c \mid x)
 
     The error ε is measured on the labelled target rows or, with none, against the networks' consensus.
-    A consensus needs three sources to outvote a misleading one. `max_iter` is for each network.
+    A consensus needs three sources to outvote a misleading one, and with two the rows are not reweighted.
+    `max_iter` is for each network.
 
     Parameters
     ----------
@@ -61,6 +62,8 @@ class MultiDTNN(JPDASettings):
     >>> model.predict(X[2:]).tolist()
     [0, 1]
     """
+
+    behaviour = 3
 
     selection: bool = choice(True, False)
     vote: str = choice("auto", "soft", "hard")
