@@ -193,6 +193,7 @@ def test_a_dry_run_says_what_is_missing_and_computes_nothing(capsys):
 
 
 def test_the_command_turns_three_files_into_a_table_and_follows_an_edit(tmp_path, monkeypatch):
+    (tmp_path := tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.dont_write_bytecode", False)
     files = [f"{name}.npz" for name in ("=north", "south_1", "50%")]
@@ -215,4 +216,6 @@ def test_the_command_turns_three_files_into_a_table_and_follows_an_edit(tmp_path
     latex, means = (tmp_path / "comparison/table.tex").read_text(), after.groupby(["method", "seed"]).accuracy.mean()
     assert r"south\_1$\to$50\%" in latex
     assert rf"{means['ELM'].mean():.1f} $\pm$ {means['ELM'].std():.1f}" in latex
+    command[1:4] = ["."]  # the same files, by their folder, which now holds the output too
+    assert "are not taken for domains: comparison, mine.py" in run(9, "--dry-run")
     assert (tmp_path / "comparison/plot.pdf").read_bytes().startswith(b"%PDF")

@@ -11,19 +11,22 @@ from tlcore.adapt.labels import check_labels, unify_labels
 from tlcore.adapt.pipeline import Pipeline, feature_names
 from tlcore.adapt.readers.domains import FILE_SUFFIXES, Columns, read_domain
 from tlcore.data.cache import DataError
+from tlcore.report.comparison import OUTPUTS
+
+
+def _is_domain(entry: Path) -> bool:
+    if entry.is_dir():  # but not the output of an earlier comparison
+        return not all((entry / name).exists() for name in OUTPUTS)
+    return entry.suffix.lower() in FILE_SUFFIXES and entry.stem.lower() not in {"readme", "license"}
 
 
 def _domains_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise DataError(f"{folder} is one file. A study needs at least two domains: give several, or their folder.")
     entries = [entry for entry in sorted(folder.iterdir()) if not entry.name.startswith((".", "__", "~$"))]
-    found = [
-        entry
-        for entry in entries
-        if entry.is_dir() or (entry.suffix.lower() in FILE_SUFFIXES and entry.stem.lower() not in {"readme", "license"})
-    ]
+    found = [entry for entry in entries if _is_domain(entry)]
     if skipped := [entry.name for entry in entries if entry not in found]:
-        warnings.warn(f"{folder}: these files are not taken for domains: {', '.join(skipped)}.", stacklevel=1)
+        warnings.warn(f"{folder}: these are not taken for domains: {', '.join(skipped)}.", stacklevel=1)
     if len(found) < 2:
         raise DataError(f"A study needs at least two domains, each a file or a folder; {folder} holds {len(found)}.")
     return found

@@ -19,6 +19,7 @@ _LATEX_TABLE = r"""% This table needs \usepackage{booktabs} and \usepackage{grap
 \begin{table}
 \centering
 \caption{CAPTION}
+\medskip
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
 TABULAR}
 \end{table}

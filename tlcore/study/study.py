@@ -86,7 +86,8 @@ class Study:
                 print(forecast(expected, len(wanted), self.jobs), file=terminal(), flush=True)
             if not self.dry_run:
                 records |= self._compute(missing)
-                self._note(wanted, missing)
+                # An outside method's key holds on this installation alone, so its runs are never published.
+                self._note([key for key, run in wanted.items() if run.estimator is None], missing)
         fresh = self._fresh()
         distinct = {(key, run.label): run for key, run in zip(keys, runs, strict=True)}
         return table([row(run, key, records.get(key), computed=key in fresh) for (key, _), run in distinct.items()])
