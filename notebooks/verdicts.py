@@ -66,7 +66,7 @@ def _sheet(judged: pd.DataFrame) -> Sheet:
     cells["Printed"] = judged.groupby("claim").printed.agg(
         lambda texts: " / ".join(texts if texts.nunique() > 1 else texts[:1])
     )
-    return Sheet(cells.replace(r"-(?=\d+\.)", "−", regex=True), values=judged, prose=True)
+    return Sheet(cells.replace(r"(?<![A-Z])-(?=\d)", "−", regex=True), values=judged, prose=True)
 
 
 def table(anchor: str, title: str, judged: pd.DataFrame, caption: str, runs: pd.DataFrame) -> exhibit.Exhibit:
