@@ -55,15 +55,17 @@ def measure() -> list[Cost]:
         folder = Path(scratch)
         return [
             {"work": "tlcore --help"} | _command("--help"),
-            {"work": "tlcore book, one notebook"} | _command("book", "--notebook", "dtlda/newsgroups", "--out", folder),
-            {"work": "tlcore book, from stored runs"} | _command("book", "--out", folder),
-            {"work": "tlcore compare, two stored methods on Office-31"}
-            | _command("compare", "office31", "--method", "DAN", "--method", "ARTL", "--out", folder / "compared"),
             *({"work": f"tlcore adapt, two CSV files of {n:,} × 50"} | _adapt(n, folder) for n in (500, 5000, 50_000)),
             *({"work": f"The runner, {n:,} ELM fits on digits"} | apart(_runner, n, folder) for n in (10, 100, 1000)),
             *(
                 {"work": f"{name} features of {n} images, with start-up"} | apart(_extract, name, n)
                 for name in ("mobilenet", "resnet50", "dinov2", "SIFT")
                 for n in (3, 30, 300)
+            ),
+            {"work": "tlcore book, one notebook"} | _command("book", "--notebook", "dtlda/newsgroups", "--out", folder),
+            {"work": "tlcore book, from stored runs"} | _command("book", "--out", folder),
+            {"work": "tlcore compare, two stored methods on Office-31"}
+            | _command(
+                "compare", "office31", "--method", "DAN", "--method", "ARTL", "--seeds", 2, "--out", folder / "compared"
             ),
         ]

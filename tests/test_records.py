@@ -10,9 +10,9 @@ from tlcore import ELM, TCA, TLDA, MultiDTNN, compare, load_runs
 from tlcore.cli import app
 from tlcore.data.cache import DataError
 from tlcore.study import grid as grids
+from tlcore.study.drift import Recomputed, disagreements
 from tlcore.study.store import DamagedRecordWarning, Store, checksum, own_folder
 from tlcore.study.study import Study
-from tlcore.study.verify import shift
 
 TASK = "plain+inked->slanted"
 # A line that the release at commit 47c5a3f published.
@@ -106,9 +106,21 @@ def test_verify_fails_on_stale_records(publish, monkeypatch, version):
     assert (code, "stale" in output) == (1, True)
 
 
-def test_accuracies_may_scatter_but_not_shift():
-    scatter = np.array([0.7, -0.5, -0.2, -1.0, 0.1, 0.2, 0.5, -0.3])
-    assert [shift(changes) is None for changes in (scatter, scatter - 1)] == [True, False]
+@pytest.mark.parametrize(
+    ("changes", "agree"),
+    [
+        ([0.7, -0.5, -0.2, -0.9, 0.1] * 4, True),
+        ([0.9, 0.8, 0.7, 0.9, 0.8] * 4, False),  # each is small, but all lean one way
+        ([2.5] + [0.2, -0.2] * 10, True),  # one stray, on a processor that rounds differently
+        ([2.5] + [0] * 20, False),  # the same, where the others are identical
+        ([3.5] + [0.2, -0.2] * 10, False),
+        ([2.5, -2.5] * 2 + [0.2, -0.2] * 10, False),
+    ],
+)
+def test_what_rounding_may_explain(changes, agree):
+    stored = {"accuracy": 80, "rows": 1000}
+    runs = [Recomputed("", "ELM", stored, stored | {"accuracy": 80 + change}, {"accuracy": 1}) for change in changes]
+    assert (disagreements(runs) == []) == agree
 
 
 def test_an_edited_record_is_neither_used_nor_published(publish):

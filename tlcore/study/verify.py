@@ -7,15 +7,12 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-from scipy.stats import sem
-
 from tlcore.data.backbones import SECONDS_AN_IMAGE
 from tlcore.data.fetch import fetch
 from tlcore.methods import estimator_class
 from tlcore.study.benchmarks import benchmark, frozen, task_domains
 from tlcore.study.contenders import NAMES
-from tlcore.study.drift import drift
+from tlcore.study.drift import Recomputed, disagreements, drift
 from tlcore.study.grid import Run, keys_of
 from tlcore.study.probes import INSTRUMENTS, Probe
 from tlcore.study.runner import compute
@@ -25,17 +22,6 @@ from tlcore.study.store import DamagedRecordWarning, Record, Store, parameters, 
 _SLOWDOWN = 3
 # Each run costs at least this many seconds, and a domain of unknown size is taken to have this many images.
 _OVERHEAD, _USUAL_IMAGES = 0.05, 1000
-# Rounding scatters a method's accuracies, but does not shift them. Over at least this many runs, a mean change counts
-# as a shift if it is over this many points and this many standard errors.
-_RUNS_FOR_A_SHIFT, _SHIFT_POINTS, _SHIFT_ERRORS = 6, 0.5, 4
-
-
-def shift(changes: list[float]) -> str | None:
-    """How one method's changes of accuracy lean one way, if they do."""
-    mean = np.mean(changes)
-    if len(changes) >= _RUNS_FOR_A_SHIFT and abs(mean) > max(_SHIFT_POINTS, _SHIFT_ERRORS * sem(changes)):
-        return f"accuracy moved by a mean of {mean:+.1f} over {len(changes)} runs"
-    return None
 
 
 def sample(records: list[Record], budget: float, seed: int) -> list[Record]:
@@ -118,8 +104,9 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
             problems.append(f"{probe}: {problem}")
     runnable = {method for method in NAMES if _installed(method)}
     chosen = sample([record for record in of_runs if record["run"]["method"] in runnable], budget, seed)
-    done, same, found = _recompute(chosen, jobs, started + budget)
-    problems += found
+    recomputed, errors = _recompute(chosen, jobs, started + budget)
+    problems += errors + disagreements(recomputed)
+    done, same = len(recomputed) + len(errors), sum(run.stored == run.found for run in recomputed)
     if done < len(chosen):
         say(f"The budget ran out before {len(chosen) - done} sampled runs.")
     say(
@@ -129,19 +116,17 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
     return problems
 
 
-def _recompute(records: list[Record], jobs: int, deadline: float) -> tuple[int, int, list[str]]:
-    """How many runs were recomputed in time, how many of them were identical, and the problems."""
+def _recompute(records: list[Record], jobs: int, deadline: float) -> tuple[list[Recomputed], list[str]]:
+    """The runs that were recomputed in time, and the errors of those that raised."""
     runs = {record["key"]: Run(**record["run"]) for record in records}
     stored = {record["key"]: record["scores"] for record in records}
-    done, same, problems = 0, 0, []
-    changes: dict[str, list[float]] = {}
+    recomputed, errors = [], []
     for key, outcome in compute(runs, jobs):
-        done += 1
-        if problem := outcome.get("error") or drift(stored[key], outcome["scores"], outcome["tolerances"]):
-            problems.append(f"{runs[key]}: {problem}")
+        run = runs[key]
+        if "error" in outcome:
+            errors.append(f"{run}: {outcome['error']}")
         else:
-            same += outcome["scores"] == stored[key]
-            changes.setdefault(runs[key].method, []).append(outcome["scores"]["accuracy"] - stored[key]["accuracy"])
+            recomputed.append(Recomputed(str(run), run.method, stored[key], outcome["scores"], outcome["tolerances"]))
         if time.monotonic() > deadline:
             break
-    return done, same, problems + [f"{name}: {found}" for name, moved in changes.items() if (found := shift(moved))]
+    return recomputed, errors
