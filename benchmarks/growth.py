@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.meter import Cost, apart, meter
 from tlcore.methods import ESTIMATORS, estimator_class
 
-SIZES = (1_000, 10_000, 100_000)
+SIZES = (500, 5_000, 50_000)
 
 
 def _task(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

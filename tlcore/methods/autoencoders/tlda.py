@@ -19,9 +19,9 @@ from tlcore.methods.settings import choice, estimator, number
 MILESTONES = frozenset(digit * 10**power for digit in (1, 2, 3, 5, 7) for power in range(7))
 # Progress is measured over at least this many steps. A summed reconstruction error dwarfs the other terms, and
 # starts to fall only after a plateau.
-_LEAST_WINDOW = {"mean": 20, "sum": 50}
+_LEAST_WINDOW = {"mean": 30, "sum": 50}
 # The most steps of a fit whose classes can be separated. Others need several hundred.
-_QUICK_FIT = 200
+_QUICK_FIT = 250
 
 
 @estimator
@@ -51,7 +51,7 @@ class TLDA(TransferClassifier):
     max_iter : int
         The most steps of the solver. A fit that reaches them before it converges gives a `ConvergenceWarning`.
     tol : float
-        Training has converged once the last tenth of the steps, and at least 20 (50 with the sum), lower the
+        Training has converged once the last tenth of the steps, and at least 30 (50 with the sum), lower the
         objective by less than this fraction of it. With 0 it runs on to `max_iter`, unless rounding errors leave
         no step that lowers the objective.
     pretrain_steps : int
