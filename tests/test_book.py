@@ -59,15 +59,15 @@ def test_papermill_itself_cannot_slip_a_mistyped_name_through(tmp_path):
 
 
 def test_one_notebook_builds_from_stored_runs_without_data(tmp_path):
-    options = ["--notebook", "dtlda/newsgroups", "-p", "seeds", "2", "-p", "u", "1e-5", "--out", str(tmp_path)]
+    options = ["--notebook", "dtlda/newsgroups", "-p", "seeds", "1", "-p", "u", "1e-5", "--out", str(tmp_path)]
     result = CliRunner().invoke(app, ["book", *options, "--repository", "https://github.com/owner/name"])
     assert result.exit_code == 0, result.output
     page = (tmp_path / "html/notebooks/dtlda/newsgroups.html").read_text()
     for text in (
         'id="dtlda-table-6"',
-        "over 2 seeds",
+        "over 1 seed",
         "0 computed in this build",
-        "-p seeds 2",
+        "-p seeds 1",
         "mybinder.org/v2/gh/owner/name",
     ):
         assert text in page

@@ -24,7 +24,7 @@ jobs:
       - name: Recompute a new sample, and fail on drift
         run: .venv/bin/tlcore verify --budget 45 --seed "$GITHUB_RUN_NUMBER"
       - name: Rebuild the text figures from the raw posts
-        run: .venv/bin/tlcore book --notebook dtlda/newsgroups --recompute -p seeds 2
+        run: .venv/bin/tlcore book --notebook dtlda/newsgroups --recompute -p seeds 3
       - name: Rebuild the whole book, with those runs in place of the stored ones
         run: make book
       - uses: actions/upload-artifact@v4
