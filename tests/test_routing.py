@@ -39,6 +39,7 @@ def test_a_pipeline_hands_the_domains_on(name, make):
     assert piped.score(X, y, sample_domain=domain) == direct.score(Z[domain > 0], y[domain > 0])
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_transformers_adapt_inside_skadas_pipeline():
     X, y, domain = masked(*counts())
     for step in (MarginalFilter(u=1e-3, min_fraction=0), TCA(n_components=5)):

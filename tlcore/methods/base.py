@@ -180,7 +180,15 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
         return tags
 
 
-class EmbeddingClassifier(TransformerMixin, TransferClassifier):
+class DomainTransformer(TransformerMixin):
+    """A transformer that learns from the domains, and then treats every row alike."""
+
+    def fit_transform(self, X: Any, y: Any = None, sample_domain: Any = None, **fit_params: Any) -> Any:
+        """`fit`, then `transform`. scikit-learn's own version would warn that `transform` misses `sample_domain`."""
+        return self.fit(X, y, sample_domain, **fit_params).transform(X)
+
+
+class EmbeddingClassifier(DomainTransformer, TransferClassifier):
     """A classifier that also offers its representation through `transform`. A method implements `_embed` too."""
 
     def transform(self, X: Any, sample_domain: Any = None, *, allow_source: bool = True) -> Matrix:

@@ -8,7 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tlcore.methods.base import RequestsDomains, check_matrix
+from tlcore.methods.base import DomainTransformer, RequestsDomains, check_matrix
 from tlcore.methods.numerics.columns import column_range
 from tlcore.methods.numerics.domains import Matrix, check_domains
 from tlcore.methods.settings import check_settings, choice, estimator, number
@@ -48,7 +48,7 @@ def _gap_to_nearest(values: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 @estimator
-class MarginalFilter(FilterSettings, SelectorMixin, RequestsDomains):
+class MarginalFilter(FilterSettings, DomainTransformer, SelectorMixin, RequestsDomains):
     r"""Keep the features that have nearly the same share of the total in both domains.
 
     .. math:: p_j = \frac{\sum_i x_{ij}}{\sum_{i,l} x_{il}}, \qquad
