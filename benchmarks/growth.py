@@ -1,6 +1,9 @@
 """Every estimator on a small, a usual and a ten-times input."""
 
+import warnings
+
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.meter import Cost, apart, meter
 from tlcore.methods import ESTIMATORS, estimator_class
@@ -20,7 +23,8 @@ def _fit(name: str, rows: int) -> Cost:
     if hasattr(model, "random_state"):
         model.set_params(random_state=0)
     warm = estimator_class(name)(**{"max_iter": 2} if hasattr(model, "max_iter") else {})
-    warm.fit(*_task(100))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warm.fit(*_task(100))
     try:
         with meter() as cost:
             model.fit(*task)
