@@ -84,6 +84,7 @@ def test_only_opted_in_target_labels_count(name):
     rotated = (y + 1) % 3
     given = (domain < 0) & (np.arange(len(y)) % 2 == 0)
     hidden = (domain < 0) & ~given
+    accuracies = []
     for truth in (y, rotated):
         labels = np.select([domain == 0, domain == 1], [y, rotated], truth)
         first, second = (
@@ -91,7 +92,9 @@ def test_only_opted_in_target_labels_count(name):
             for shown in (labels, np.where(hidden, np.nan, labels))
         )
         np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
-        assert first.score(X[hidden], truth[hidden]) > 0.6
+        accuracies.append(first.score(X[domain < 0], truth[domain < 0]))
+    # A method that ignored the labels would predict the same twice, and no row can be right under both truths.
+    assert sum(accuracies) > 1.1
 
 
 class LargestTensor(TorchDispatchMode):

@@ -33,6 +33,8 @@ class TaskTrAdaBoost(ProjectedClassifier):
     [0, 1]
     """
 
+    behaviour = 2
+
     max_iter: int = number(20, 1)
     penalty: float = number(0.01, above=True)
 

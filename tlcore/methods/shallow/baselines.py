@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -131,10 +132,12 @@ class Skada(ProjectedClassifier):
         }
         adapter = getattr(skada, f"{self.adapter}Adapter")(**options.get(self.adapter, {}))
         self.model_ = skada.make_da_pipeline(adapter, LogisticRegression(C=self.C, max_iter=1000))
-        with warnings.catch_warnings():
+        # skada turns routing on when it is first imported, but any caller may have turned it off since.
+        with warnings.catch_warnings(), config_context(enable_metadata_routing=True):
             # skada's stopping threshold is below what Sinkhorn's iteration reaches here.
             warnings.filterwarnings("ignore", "Sinkhorn did not converge")
             self.model_.fit(data.X, data.y, sample_domain=np.where(data.target, -1, 1))
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
-        return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
+        with config_context(enable_metadata_routing=True):
+            return log_shares(self.model_.predict_proba(X, sample_domain=np.full(len(X), -1)))
