@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from importlib import resources
+from urllib.parse import quote
 
 from tlcore.data.cache import DataError
 
@@ -51,12 +52,21 @@ class Dataset:
 
 _IMAGE = rf"(?P<file>[^/]+\.(?:{'|'.join(IMAGE_SUFFIXES)}))"
 _PYKALE = "https://github.com/pykale/data/raw/f5bb59f4d837a0acd17aa9ba51b9634f194f4095/images/office"
+_SKADA_BENCH = ("scikit-adaptation/skada-bench", "3090987259213123e6983c467c600a0240ca233f")
+_JPDA = ("chamwen/JPDA", "b056e5eca625fc480aa605242348809f9199d5f8")
+_PRODUCTS = ("books", "dvd", "electronics", "kitchen_housewares")
+_SHORT_PRODUCTS = ("books", "dvd", "elec", "kitchen")
+_SITES = ("amazon_cells", "imdb", "yelp")
 _QWONE = "http://qwone.com/~jason/20Newsgroups"
 _SURF = "https://github.com/jindongwang/transferlearning/raw/73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data"
 
 
 def _github(repository: str, commit: str) -> tuple[str]:
     return (f"https://github.com/{repository}/archive/{commit}.zip",)
+
+
+def _files(repository: str, commit: str, *paths: str) -> tuple[str, ...]:
+    return tuple(f"https://raw.githubusercontent.com/{repository}/{commit}/{quote(path)}" for path in paths)
 
 
 def _domains(names: str) -> str:
@@ -138,6 +148,86 @@ _DATASETS = (
         ("art_painting", "cartoon", "photo", "sketch"),
         (_github("MachineLearning2020/Homework3-PACS", "d586a6cf3db84896fb6cc465c7bf51bdaf6d65d8"),),
         per_folder=60,
+    ),
+    Dataset(
+        "reviews",
+        "the files <product>.task.train and <product>.task.test of the FDU-MTL reviews",
+        rf"(?P<domain>{'|'.join(_PRODUCTS)})\.task\.(?P<split>train|test)",
+        _PRODUCTS,
+        (
+            _files(
+                "ccsasuke/man",
+                "b57b4c14340db1ca7bffb5d9737b7c2601dc8df2",
+                *(f"data/fdu-mtl/{product}.task.{split}" for product in _PRODUCTS for split in ("train", "test")),
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "amazon-400",
+        "the four files <product>_400.mat",
+        rf"(?P<domain>{'|'.join(_SHORT_PRODUCTS)})_400\.mat",
+        _SHORT_PRODUCTS,
+        (_files(*_SKADA_BENCH, *(f"data/amazon_review/{product}_400.mat" for product in _SHORT_PRODUCTS)),),
+    ),
+    Dataset(
+        "sentences",
+        "the three files <site>_labelled.txt of UCI's Sentiment Labelled Sentences",
+        rf"(?P<domain>{'|'.join(_SITES)})_labelled\.txt",
+        _SITES,
+        (
+            _files(
+                "kvrao/sentiment_analysis",
+                "462f7304ab341f1b5014e6eae56100bfe35d703a",
+                *(f"sentiment labelled sentences/{site}_labelled.txt" for site in _SITES),
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "usps-mnist",
+        "USPS_vs_MNIST.mat",
+        r"(?P<file>usps_vs_mnist)\.mat",
+        ("usps_vs_mnist",),
+        (_files(*_JPDA, "data/USPS_vs_MNIST.mat"),),
+    ),
+    Dataset(
+        "coil",
+        "COIL1_vs_COIL2.mat",
+        r"(?P<file>coil1_vs_coil2)\.mat",
+        ("coil1_vs_coil2",),
+        (_files(*_JPDA, "data/COIL1_vs_COIL2.mat"),),
+    ),
+    Dataset(
+        "heart",
+        "processed.<hospital>.data for cleveland, switzerland and va, and processed.hungarian.data.original",
+        r"processed\.(?:(?P<domain>cleveland|switzerland|va)\.data|(?P<spaced>hungarian)\.data\.original)",
+        ("cleveland", "hungarian", "switzerland", "va"),
+        (
+            _files(
+                "aarushkachhawa/Heart-Disease-Detection",
+                "955796899bf31b17233c237973cbb0b0a54ad848",
+                *(f"processed.{hospital}.data" for hospital in ("cleveland", "switzerland", "va")),
+                "processed.hungarian.data.original",
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "mushrooms",
+        "agaricus-lepiota.data, with a header that names the columns",
+        r"(?P<file>agaricus-lepiota)\.data",
+        ("agaricus-lepiota",),
+        (_files("Zanderax/ID3", "abd54a75f990b84eb47a99d329a0b6d5f585c01b", "agaricus-lepiota.data"),),
+        text=True,
+    ),
+    Dataset(
+        "phishing",
+        "phishing.arff",
+        r"(?P<file>phishing)\.arff",
+        ("phishing",),
+        (_files(*_SKADA_BENCH, "data/phishing/phishing.arff"),),
+        text=True,
     ),
 )
 DATASETS = {dataset.name: dataset for dataset in _DATASETS}

@@ -18,6 +18,13 @@ PAPER_GROUPS = (
     "rec.autos",
     "comp.graphics",
 )
+#: The three domains of the Topics benchmark, and the groups of each.
+TOPIC_GROUPS = {
+    "T1": ("comp.graphics", "rec.autos", "sci.crypt", "talk.politics.guns"),
+    "T2": ("comp.sys.mac.hardware", "rec.motorcycles", "sci.electronics", "talk.politics.mideast"),
+    "T3": ("comp.windows.x", "rec.sport.hockey", "sci.space", "talk.politics.misc"),
+}
+_POSTS_A_TOPIC = 500
 
 
 def load_newsgroups(path: str | Path | None = None) -> Corpus:
@@ -42,3 +49,13 @@ def load_newsgroups(path: str | Path | None = None) -> Corpus:
     split, group, _ = np.array([name.split("/") for name in posts]).T
     keep = np.diff(X.indptr) > 0
     return Corpus(X[keep], group[keep], split[keep], words)
+
+
+def load_topics(path: str | Path | None = None) -> Corpus:
+    """Four broad topics: computers, recreation, science and politics. Each domain has its own group for each."""
+    posts, rng = load_newsgroups(path), np.random.RandomState(0)
+    groups = [group for own in TOPIC_GROUPS.values() for group in own]
+    samples = [rng.permutation(np.flatnonzero(posts.label == group))[:_POSTS_A_TOPIC] for group in groups]
+    rows = np.concatenate(samples)
+    topics = np.array([group.partition(".")[0] for group in posts.label[rows]])
+    return Corpus(posts.X[rows], topics, np.repeat(list(TOPIC_GROUPS), len(rows) // len(TOPIC_GROUPS)), posts.columns)

@@ -54,3 +54,16 @@ def load_surf(path: Source = None) -> Corpus:
         np.concatenate([part["labels"].ravel() for part in parts.values()]).astype(str),
         np.repeat(list(parts), [len(part["fts"]) for part in parts.values()]),
     )
+
+
+def load_pixel_pair(name: str, domains: tuple[str, str], path: Source = None) -> Corpus:
+    """The grey pixels of ``usps-mnist`` (digits, 16 × 16) or ``coil`` (objects, 32 × 32), in two named domains."""
+    from pymatreader import read_mat
+
+    (file,) = fetch(name, path).files.values()
+    arrays = read_mat(file)  # one column an image
+    return Corpus(
+        np.vstack([arrays["Xs"].T, arrays["Xt"].T]).astype(np.float32),
+        np.concatenate([arrays["Ys"], arrays["Yt"]]).astype(int).astype(str),
+        np.repeat(domains, [len(arrays["Ys"]), len(arrays["Yt"])]),
+    )

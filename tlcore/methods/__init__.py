@@ -36,6 +36,7 @@ BASELINES = {
     "FilteredLR": "FilteredLR",
     "SVM": "SVM",
     "NN": "NN",
+    "Forest": "Forest",
     "1-NN": "NearestNeighbour",
     "skada": "Skada",
 }

@@ -4,21 +4,24 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils import Tags, _safe_indexing, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tlcore.methods.numerics.domains import Domains, Matrix, check_domains, split_domains
 from tlcore.methods.numerics.scaling import KINDS, Scaler
+from tlcore.methods.numerics.tables import TableEncoder, needs_encoding
 from tlcore.methods.settings import check_settings, choice, estimator
 
 # Rows are scored this many at a time, so that memory does not grow with them.
 _BLOCK = 4096
 # A share of zero becomes this before its logarithm is taken.
 _LEAST_SHARE = 1e-30
+_BANDS = 10
 
 
 def check_matrix(model: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
@@ -41,6 +44,12 @@ class Scoring:
     def accuracy(self, predicted: np.ndarray) -> float:
         """The percentage of right labels, given one for each scored row."""
         return round(100 * float(np.mean(predicted == self.truth)), 3)
+
+    def calibration_error(self, predicted: np.ndarray, confidence: np.ndarray) -> float:
+        """The mean gap, in points, between confidence and accuracy, over ten bands of confidence of equal width."""
+        band = np.minimum(confidence * _BANDS, _BANDS - 1).astype(int)
+        gaps = np.bincount(band, confidence - (predicted == self.truth))
+        return round(100 * float(abs(gaps).sum()) / len(band), 2)
 
     def target_accuracy(self, predicted: np.ndarray) -> float:
         """The same to two decimals, for curves, given a label for each target row of the fit."""
@@ -90,6 +99,7 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
         Parameters
         ----------
         X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            A DataFrame may hold categories, dates and missing cells.
         y : array of shape (n_rows,)
             Labels. On target rows they are never read, whatever they hold.
         sample_domain : integer array of shape (n_rows,), optional
@@ -158,11 +168,23 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
         return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
 
     def _check(self, X: Any, *, reset: bool) -> Matrix:
-        return check_matrix(self, X, reset=reset)
+        """X as a matrix. A DataFrame may hold categories, dates and missing cells, here or at `fit`."""
+        if reset:
+            self.encoder_ = TableEncoder(X) if isinstance(X, pd.DataFrame) and X.size else None
+        if self.encoder_ is None or not (self.encoder_.widens or needs_encoding(X)):
+            return check_matrix(self, X, reset=reset)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return check_array(self.encoder_(pd.DataFrame(X)), estimator=self, input_name="X")
 
     def _fit_scaling(self, data: Domains) -> Domains:
-        self.scaler_ = Scaler(data.X, self.scaling)
+        self.scaler_ = Scaler(data.X, self._scaling)
         return data
+
+    @property
+    def _scaling(self) -> str:
+        """A table with categories is scaled as a table, however many columns they make and however few are filled."""
+        has_categories = self.encoder_ is not None and self.encoder_.categories
+        return "columns" if self.scaling == "auto" and has_categories else self.scaling
 
     def _scale(self, X: Matrix) -> Matrix:
         return self.scaler_(X)

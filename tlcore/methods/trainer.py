@@ -117,7 +117,7 @@ class DeepClassifier(NetworkSettings):
         device = check_device(self.device)
         *batch_seeds, seed = check_random_state(self.random_state).randint(2**31, size=4)
         X = self._rows(data.X, device, torch.float32)
-        sample = X[np.linspace(0, len(data.y) - 1, _SAMPLE_ROWS, dtype=int)]
+        sample = X.batch(np.linspace(0, len(data.y) - 1, _SAMPLE_ROWS, dtype=int))
         self.network_ = self._build(sample, data, torch.Generator().manual_seed(int(seed))).to(device)
         streams = [np.random.RandomState(seed) for seed in batch_seeds]
         losses = partial(self._losses, data, X, streams, np.random.default_rng(seed))
@@ -195,7 +195,7 @@ class DeepClassifier(NetworkSettings):
         trust = min(1, (len(target) - 1) / (_TARGET_ROWS_A_CLASS * data.n_classes))
         for source, rows, shot in zip(sources, targets, shots, strict=True):
             known = np.concatenate([source, shot])
-            hidden = self.network_(X[np.concatenate([known, target[rows]])])
+            hidden = self.network_(X.batch(np.concatenate([known, target[rows]])))
             labelled, unlabelled = hidden.split([len(known), len(rows)]) if adapting else (hidden, hidden)
             labels = y[known]
             kept = dropout_rng.random(tuple(labelled.shape), dtype=np.float32) >= self.dropout
@@ -213,7 +213,7 @@ class DeepClassifier(NetworkSettings):
     @torch.no_grad()
     def _hidden(self, X: Rows, rows: np.ndarray) -> Tensor:
         step = _BLOCK_ROWS if self.backbone is None else _BLOCK_INPUTS
-        return torch.cat([self.network_(X[rows[i : i + step]]) for i in range(0, len(rows), step)])
+        return torch.cat([self.network_(X.batch(rows[i : i + step])) for i in range(0, len(rows), step)])
 
     def _activations(self, X: Matrix) -> Tensor:
         weight = self.network_.hidden.weight
@@ -228,7 +228,7 @@ class DeepClassifier(NetworkSettings):
 
     # Hooks.
 
-    def _build(self, sample: Tensor, data: Domains, generator: torch.Generator) -> Network:
+    def _build(self, sample: Tensor | Rows, data: Domains, generator: torch.Generator) -> Network:
         return Network(sample, copy.deepcopy(self.backbone), self.n_hidden, self._n_outputs(data), generator)
 
     def _n_outputs(self, data: Domains) -> int:

@@ -19,7 +19,9 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from tlcore.data.corpus import Corpus
-from tlcore.methods.base import Scoring
+from tlcore.methods.base import Scoring, TransferClassifier
+from tlcore.methods.numerics.tables import TableEncoder, needs_encoding
+from tlcore.study.benchmarks import BENCHMARKS
 from tlcore.study.code import Parcel
 from tlcore.study.contenders import plain
 from tlcore.study.fitting import fit_and_predict, new_model, seeded_globally
@@ -76,6 +78,8 @@ def _one_thread(needs_torch: bool) -> Iterator[None]:
 def fit(run: Run, task: Task, device: str) -> tuple[Any, np.ndarray, dict[str, Any], float]:
     """The fitted model, its predictions for the scored rows, its scores, and the seconds that all this took."""
     model = new_model(run, device)
+    if run.data in BENCHMARKS and needs_encoding(task.X) and not isinstance(model, TransferClassifier):
+        task = replace(task, X=TableEncoder(task.X)(task.X))  # the same numbers that tlcore's own methods get
     # The thread's own time is not inflated by whatever else the machine runs.
     clock = time.thread_time if device == "cpu" else time.perf_counter
     with _one_thread(hasattr(model, "device")), seeded_globally(run.seed), warnings.catch_warnings():

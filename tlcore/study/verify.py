@@ -4,6 +4,7 @@ import random
 import time
 import warnings
 from collections.abc import Callable
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,7 +12,6 @@ from tlcore.data.backbones import SECONDS_AN_IMAGE
 from tlcore.data.fetch import fetch
 from tlcore.methods import estimator_class
 from tlcore.study.benchmarks import benchmark, frozen, task_domains
-from tlcore.study.contenders import NAMES
 from tlcore.study.drift import Recomputed, disagreements, drift
 from tlcore.study.grid import Run, keys_of
 from tlcore.study.probes import INSTRUMENTS, Probe
@@ -67,8 +67,14 @@ def _current_keys(records: list[Record]) -> list[str | None]:
         return [None] if len(records) == 1 else [key for record in records for key in _current_keys([record])]
 
 
-def _installed(method: str) -> bool:
-    return all(find_spec(package) for package in estimator_class(method).requires)
+def _installed(run: dict[str, Any]) -> bool:
+    """Whether the optional packages that the run's method and data need are here."""
+    return all(map(_present, (*estimator_class(run["method"]).requires, *benchmark(run["data"]).requires)))
+
+
+@cache
+def _present(package: str) -> bool:
+    return find_spec(package) is not None
 
 
 def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Callable[[str], Any] = print) -> list[str]:
@@ -102,8 +108,7 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
         tolerances = dict.fromkeys(record["scores"], INSTRUMENTS[probe.instrument].tolerance)
         if problem := drift(record["scores"], probe.measure(), tolerances):
             problems.append(f"{probe}: {problem}")
-    runnable = {method for method in NAMES if _installed(method)}
-    chosen = sample([record for record in of_runs if record["run"]["method"] in runnable], budget, seed)
+    chosen = sample([record for record in of_runs if _installed(record["run"])], budget, seed)
     recomputed, errors = _recompute(chosen, jobs, started + budget)
     problems += errors + disagreements(recomputed)
     done, same = len(recomputed) + len(errors), sum(run.stored == run.found for run in recomputed)

@@ -1,124 +1,203 @@
-"""One classifier with nothing to tune, built to do no harm."""
+"""One classifier with nothing to tune, which adapts only as far as the evidence supports."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+import scipy.sparse as sp
+from scipy.special import softmax
 from sklearn.utils import check_random_state
 
-from tlcore.methods.auto.prototypes import Prototypes, neighbour_means
-from tlcore.methods.auto.sources import aligned, nearness_weights, shifted, trusted_sources
-from tlcore.methods.base import Scoring, TransferClassifier, class_coefficients
+from tlcore.methods.auto import plain
+from tlcore.methods.auto.clusters import Clusters, propose_clusters
+from tlcore.methods.auto.sources import source_trust
+from tlcore.methods.auto.votes import Linear, Proposal, Rows, Vote, ramp
+from tlcore.methods.auto.words import propose_words, suits_words
+from tlcore.methods.base import Scoring, TransferClassifier, log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix
-from tlcore.methods.numerics.linalg import Projection
-from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.numerics.scaling import Scaler, holds_counts, wideness
 from tlcore.methods.settings import choice, estimator
 
-# The checks and the prototypes work in this many singular directions.
-_WIDTH = 256
-# A smaller target is not adapted to, and a larger one is sampled.
-_FEWEST_TARGET_ROWS, _MOST_TARGET_ROWS = 20, 10_000
-# Logistic regression's inverse penalty, which suits rows of unit length, and the logit of a class with no rows.
-_C, _ABSENT_LOGIT = 30, -30
+# A target of the first size is too small to adapt to, and one of the second is large enough. Above the third, a sample
+# of it is fitted.
+_ENOUGH_TARGET_ROWS, _MOST_TARGET_ROWS = (10, 50), 10_000
+# Input with at least this many columns holds words if it is counts, or if it is never negative and at most this share
+# of it is filled, as tf-idf weights are.
+_FEWEST_WORDS, _FILLED_BY_WORDS = 100, 1 / 8
+# Trees are grown on up to this many columns. Wider input is an embedding, on which they are slow and add nothing.
+_WIDEST_FOR_TREES = 1024
+# A labelled target row counts as up to this many source rows, while the target's labels are the fewer.
+_TARGET_LABEL_WEIGHT = 5
+_ASSUMPTIONS = {
+    "centred": "It takes the target's mix of classes to be like the sources'.",
+    "uncentred": "It lets the target have its own mix of classes.",
+}
 
 
-def _logistic(data: Domains, weights: np.ndarray) -> np.ndarray:
-    """Logistic regression on the labelled rows: one column a class, with the bias last."""
-    known = data.take(data.labelled)
-    coef = np.zeros((data.X.shape[1] + 1, data.n_classes))
-    coef[-1] = np.where(known.one_hot.any(axis=0), 0, _ABSENT_LOGIT)
-    if len(set(known.y)) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=_C, max_iter=300).fit(known.X, known.y, weights[data.labelled])
-        coef[:, model.classes_] = class_coefficients(model, 0.5)
-    return coef
+def _holds_words(X: Matrix) -> bool:
+    values = X.data if sp.issparse(X) else X
+    few_filled = np.count_nonzero(values) <= _FILLED_BY_WORDS * X.shape[0] * X.shape[1]
+    return X.shape[1] >= _FEWEST_WORDS and ((few_filled and values.min(initial=0) >= 0) or holds_counts(X))
 
 
 @estimator
 class AutoTransfer(TransferClassifier):
-    r"""Self-training from source prototypes, behind three label-free checks.
+    r"""The best plain classifier for the data, blended with an adapted one as far as label-free evidence supports.
 
-    1. A source whose labels contradict the other sources' is dropped. The rest count by how many
-       of the target's nearest neighbours they hold.
-    2. If the target cannot be told from the sources, the result is logistic regression.
-    3. The target is labelled twice: once centred on the source, which removes a shift but assumes
-       the source's class proportions, and once as it is. The labelling with the higher score stays:
+    .. math:: p(c \mid x) = (1 - t)\, p_\text{plain}(c \mid x) + t\, p_\text{adapted}(c \mid x)
 
-    .. math:: \text{neighbours that agree} + \text{mean confidence} - 0.3 \sum_c \pi_c^2
-
-    A target of under 20 rows gets logistic regression. One of over 10,000 is sampled for fitting.
+    The plain classifier is logistic regression, with trees for tables and naive Bayes for words, weighed and calibrated
+    on held-out source rows. The adapted one labels the target, learns from its own labels, and repeats: with naive
+    Bayes for words, and otherwise with class prototypes that move to the target's clusters. The trust :math:`t` runs
+    from 0 to 1. It needs a real shift, enough target rows, and sources on which that way of labelling works.
+    A source whose labels contradict the others' is left out.
 
     Parameters
     ----------
     strategy : {"auto", "centred", "uncentred", "source-only"}
-        Forces the outcome of checks 2 and 3, for ablations.
+        Any but "auto" overrides the evidence. "centred" adapts, and takes the target's class proportions for the
+        sources'. "uncentred" adapts without that assumption. "source-only" is the plain classifier.
     screen_sources : bool
-        Whether check 1 runs.
+        Whether a source that contradicts the others loses its weight.
 
     Attributes
     ----------
     strategy_ : str
-        What was chosen.
+        The strategy with the largest share of the vote.
+    trust_ : float
+        The share of the vote that the adapted classifiers have.
+    explanation_ : list of str
+        What was chosen and why, in sentences.
+    held_out_accuracy_ : float
+        The share of held-out labelled rows that the plain classifier labels rightly. NaN if each class has one row.
     sources_, source_weights_ : ndarray
         Each source's `sample_domain` value, and its share of the weight.
 
     Examples
     --------
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
-    >>> AutoTransfer().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
-    [0, 1]
+    >>> model = AutoTransfer().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
+    >>> model.predict(X[2:]).tolist(), model.strategy_
+    ([0, 1], 'source-only')
     """
+
+    behaviour = 2
 
     strategy: str = choice("auto", "centred", "uncentred", "source-only")
     screen_sources: bool = choice(True, False)
 
-    def _fit(self, data: Domains) -> None:
-        rng = check_random_state(0 if self.random_state is None else self.random_state)
-        self.projection_ = Projection(data.X, _WIDTH)
-        small = replace(data, X=self.projection_(data.X))
-        self.sources_ = data.sources
-        kept = np.isin(data.domain, trusted_sources(small) if self.screen_sources else data.sources)
-        kept |= data.target & data.labelled
-        kept[rng.permutation(np.flatnonzero(data.target))[:_MOST_TARGET_ROWS]] = True
-        data, small = data.take(kept), aligned(small.take(kept))
+    def _fit_scaling(self, data: Domains) -> Domains:
+        kind = self._scaling
+        if kind == "auto" and _holds_words(data.X):
+            kind = "counts"
+        self.scaler_ = Scaler(data.X, kind)
+        return data
 
-        adapt = self.strategy != "source-only" and data.target.sum() >= _FEWEST_TARGET_ROWS
-        if adapt and self.strategy == "auto":
-            adapt = shifted(small, rng)
-        weights = nearness_weights(small, rng) if adapt else np.ones(len(data.y))
+    def _scale(self, X: Matrix) -> Matrix:
+        return X  # trees read the rows as they are, so scaling waits until `_rows`
+
+    def _rows(self, X: Matrix) -> Rows:
+        return Rows(X, self.scaler_(X))
+
+    def _fit(self, data: Domains) -> None:
+        seed = check_random_state(0 if self.random_state is None else self.random_state).randint(2**31)
+        raw, data = data.X, replace(data, X=self.scaler_(data.X))
+        self.sources_, self.explanation_ = data.sources, []
+        weights = self._row_weights(data)
+        kept = data.labelled & (weights > 0)
+        kept[np.random.RandomState(seed).permutation(np.flatnonzero(~data.labelled))[:_MOST_TARGET_ROWS]] = True
+        raw, data, weights = raw[kept], data.take(kept), weights[kept]
+
+        words = self.scaler_.kind == "counts" and self.scaler_.row_power == 1 and data.X.min() >= 0
+        words = words and (self._scaling == "counts" or raw.shape[1] >= _FEWEST_WORDS)
+        width = wideness(self.n_features_in_)
+        partner = "naive Bayes" if words else "trees" if self.n_features_in_ <= _WIDEST_FOR_TREES else None
+        C = plain.C_WORDS if words else plain.C_TABLE ** (1 - width) * plain.C_EMBEDDING**width
+        self.plain_, held_out = plain.fit_plain(data, raw, weights, C=C, partner=partner, seed=seed)
+        self.held_out_accuracy_ = held_out.accuracy()
+
+        proposals, adapted_weights = self._proposals(data, weights, held_out, words, width)
+        votes = [replace(vote, share=p.trust * vote.share) for p in proposals for vote in p.votes]
+        self.trust_ = min(1.0, sum(vote.share for vote in votes))
+        self.votes_ = [vote for vote in (Vote("source-only", 1 - self.trust_, self.plain_), *votes) if vote.share > 0]
+        leading = max(votes, key=lambda vote: vote.share) if self.trust_ > 1 / 2 else None
+        self.strategy_ = leading.strategy if leading else "source-only"
+
+        weights = (1 - self.trust_) * weights + self.trust_ * adapted_weights
         totals = np.array([weights[data.domain == source].sum() for source in self.sources_])
         self.source_weights_ = totals / totals.sum()
-        if not adapt:
-            self.strategy_, self.coef_ = "source-only", _logistic(data, weights)
-            return
-        target, linear = small.X[small.target], _logistic(small, weights)
-        gap = target.mean(axis=0) - np.average(small.X[small.source], axis=0, weights=weights[small.source])
-        shifts = {"uncentred": 0 * gap, "centred": gap}
-        fits = {
-            name: Prototypes(small, weights, shifts[name], linear) for name in shifts if self.strategy in {name, "auto"}
-        }
-        graph = neighbour_means(unit_rows(target - target.mean(axis=0)))
-        self.strategy_ = max(fits, key=lambda name: fits[name].coherence(graph))
-        self.prototypes_ = fits[self.strategy_]
+        self._explain(list(held_out.members), proposals)
+
+    def _row_weights(self, data: Domains) -> np.ndarray:
+        weights, labelled_target = np.ones(len(data.y)), data.target & data.labelled
+        if labelled_target.any():
+            weights[labelled_target] = np.clip(data.source.sum() / labelled_target.sum(), 1, _TARGET_LABEL_WEIGHT)
+        if self.screen_sources and len(self.sources_) > 1:
+            trust = source_trust(data)
+            weights[data.source] = trust[np.searchsorted(self.sources_, data.domain[data.source])]
+            if doubted := int(np.sum(trust < 1 / 2)):
+                self.explanation_.append(
+                    f"{doubted} of the {len(trust)} sources contradicted the others, and got little or no weight."
+                )
+        return weights
+
+    def _proposals(
+        self, data: Domains, weights: np.ndarray, held_out: plain.HeldOut, words: bool, width: float
+    ) -> tuple[list[Proposal], np.ndarray]:
+        """Each way to adapt that applies, with its trust, and the rows' weights in the adapted classifiers."""
+        unlabelled = int(np.sum(~data.labelled))
+        enough = ramp(unlabelled, *_ENOUGH_TARGET_ROWS) if self.strategy == "auto" else float(unlabelled > 1)
+        if self.strategy == "source-only":
+            return [Proposal(0, ["It was asked not to adapt."], [])], weights
+        too_few = [f"{unlabelled} unlabelled target rows say little about a shift."] if enough < 1 else []
+        proposals = [Proposal(0, too_few, [])]
+        by_words = enough * suits_words(held_out) if words else 0
+        if by_words:
+            members = [member.coef for member in self.plain_.members if isinstance(member, Linear)]
+            linear = np.tensordot(self.plain_.factors, members, axes=1)
+            proposal = propose_words(data, weights, linear, held_out, self.strategy)
+            proposals.append(replace(proposal, trust=by_words * proposal.trust))
+        if enough > by_words:
+            proposal, weights = propose_clusters(data, weights, held_out, width, self.strategy)
+            proposals.append(replace(proposal, trust=(enough - by_words) * proposal.trust))
+        return proposals, weights
+
+    def _explain(self, members: list[str], proposals: list[Proposal]) -> None:
+        base = " with ".join(members)
+        if self.trust_ == 0:
+            choice = f"It uses a plain classifier, {base}, and does not adapt."
+        else:
+            choice = f"It starts from {base}, and gives {self.trust_:.0%} of the vote to a classifier that adapts."
+        reasons = [reason for proposal in proposals for reason in proposal.reasons]
+        assumption = [_ASSUMPTIONS[self.strategy_]] if self.strategy_ in _ASSUMPTIONS else []
+        self.explanation_ = [choice, *reasons, *assumption, *self.explanation_]
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        rows = self._rows(X)
+        shares = [vote.share * softmax(vote.scorer.scores(rows), axis=1) for vote in self.votes_]
+        return log_shares(np.sum(shares, axis=0))
+
+    def predict_plain(self, X: Any) -> np.ndarray:
+        """The labels that the plain classifier gives, without any adaptation."""
+        return self.classes_[self._by_blocks(lambda block: self.plain_.scores(self._rows(block)), X).argmax(axis=1)]
 
     def _embed(self, X: Matrix, target: bool = True) -> np.ndarray:
-        Z = self.projection_(X)
-        return Z if self.strategy_ == "source-only" else self.prototypes_.embed(Z - target * self.prototypes_.shift)
+        leader = max(self.votes_, key=lambda vote: vote.share).scorer
+        return leader.embed(self._rows(X), target) if isinstance(leader, Clusters) else leader.scores(self._rows(X))
 
     def _embed_source(self, X: Matrix) -> np.ndarray:
         return self._embed(X, target=False)
 
-    def _scores(self, X: Matrix) -> np.ndarray:
-        if self.strategy_ == "source-only":
-            return X @ self.coef_[:-1] + self.coef_[-1]
-        return self.prototypes_.scores(self.projection_(X))
-
     def tolerances(self) -> dict[str, float]:
-        return {"accuracy": 1.5, "weights": 0.01}
+        points = 2.0
+        return {"accuracy": points, "plain": points, "calibration_error": points, "trust": 0.25, "weights": 0.02}
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
-        """What was chosen, and each source's weight."""
-        return {"chosen": self.strategy_, "weights": self.source_weights_.round(3).tolist()}
+        """The trust, each source's weight, the plain classifier's accuracy, and the calibration error."""
+        shares = self.predict_proba(scoring.X)
+        return {
+            "trust": round(self.trust_, 2),
+            "weights": self.source_weights_.round(3).tolist(),
+            "plain": scoring.accuracy(self.predict_plain(scoring.X)),
+            "calibration_error": scoring.calibration_error(self.classes_[shares.argmax(axis=1)], shares.max(axis=1)),
+        }

@@ -8,10 +8,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from tlcore.methods.autoencoders.interpolation import Grid
+from tlcore.methods.autoencoders.rare_words import RareWords
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains
 from tlcore.methods.numerics.tensors import Rows
@@ -26,6 +28,8 @@ _FIRST_GRID = (4, 2)
 _MOST_NODES = 1000
 # Each refinement multiplies the nodes on one side by this.
 _GROWTH = 1.25
+# The shortcut for rare words pays with more columns than this, of which a smaller share than this is filled.
+_FEWEST_WORDS, _FILLED_BY_TEXT = 1000, 0.05
 # One long single-precision sum is off by 1e-5, so squares are summed in pieces of this length.
 _SUM_LENGTH = 2**16
 # Added to the mean embeddings, or the line search could meet log 0.
@@ -59,7 +63,8 @@ class Autoencoder:
 
     `factors` weigh the four terms: the factor of each row's error, α, β and γ. With two classes the reconstruction
     is a smooth function of the two label units. If `interpolate` allows it, that function is evaluated on `grid`
-    nodes and interpolated. While `grid` is None, the reconstruction is exact.
+    nodes and interpolated. With more classes of sparse text, `rare_words` is the shortcut. While both are None, the
+    reconstruction is exact.
     """
 
     def __init__(
@@ -80,6 +85,8 @@ class Autoencoder:
         # A narrow table is stored by columns, the layout in which the decoder's output is compared with it.
         X = np.asfortranarray(dense(data.X)) if m <= _NARROW else data.X
         self.X, self.Xt = Rows(X, device, dtype), Rows(X.T, device, dtype)
+        is_text = sp.issparse(X) and m > _FEWEST_WORDS and X.nnz < _FILLED_BY_TEXT * n * m
+        self.rare_words = RareWords(self.X) if interpolate and C > 2 and is_text else None
         self.squared_norm = float(self.X.values.square().sum())
         self.feature_means = np.asarray(X.sum(axis=0), dtype=float) / n
         tensor = self.X.values.new_tensor
@@ -99,7 +106,7 @@ class Autoencoder:
         Y, logits = self.encode(w)
         Z = logits.sigmoid()
 
-        error, dZ = self._exact(w, g, Z) if self.grid is None else self._interpolated(w, g, Z, self.grid)  # f₀, Eq. 4
+        error, dZ = self._reconstruction(w, g, Z)  # f₀, Eq. 4
         d_logits = _through_sigmoid(dZ, Z)
 
         log_p = logits.log_softmax(dim=0)
@@ -128,19 +135,34 @@ class Autoencoder:
         Y = self.X.transposed_product(w.W1).add_(w.b1).sigmoid_()
         return Y, torch.addmm(w.b2, w.W2, Y)
 
+    def hidden(self, w: Weights, Z: Tensor) -> Tensor:
+        """ŷ, with a row of ones below it."""
+        return torch.cat([torch.addmm(w.c2, w.V2, Z).sigmoid_(), torch.ones_like(Z[:1])])
+
     def decode(self, w: Weights, Z: Tensor) -> tuple[Tensor, Tensor]:
-        """ŷ with a row of ones below it, and x̂."""
-        hidden = torch.cat([torch.addmm(w.c2, w.V2, Z).sigmoid_(), torch.ones_like(Z[:1])])
+        """`hidden`, and x̂."""
+        hidden = self.hidden(w, Z)
         return hidden, (w.V1.T @ hidden).sigmoid_()
 
     def _decode_back(self, w: Weights, g: Weights, Z: Tensor, hidden: Tensor, d_logits: Tensor) -> Tensor:
         """Add the decoder's gradients to `g`, from half the error's slope in the output's logits."""
-        factor = 2 * self.row_factor
-        g.V1.addmm_(hidden, d_logits.T, alpha=factor)
-        d_hidden = _through_sigmoid(w.V1[:-1] @ d_logits, hidden[:-1]).mul_(factor)
+        g.V1.addmm_(hidden, d_logits.T, alpha=2 * self.row_factor)
+        return self._hidden_back(w, g, Z, hidden, w.V1[:-1] @ d_logits)
+
+    def _hidden_back(self, w: Weights, g: Weights, Z: Tensor, hidden: Tensor, slope: Tensor) -> Tensor:
+        """The same below the output layer, from half the error's slope in ŷ."""
+        d_hidden = _through_sigmoid(slope, hidden[:-1]).mul_(2 * self.row_factor)
         g.V2.addmm_(d_hidden, Z.T)
         g.c2.add_(d_hidden.sum(dim=1, keepdim=True))
         return w.V2.T @ d_hidden
+
+    def _reconstruction(self, w: Weights, g: Weights, Z: Tensor) -> tuple[float, Tensor]:
+        if self.rare_words is not None:
+            hidden = self.hidden(w, Z)
+            error, d_weights, d_hidden = self.rare_words(w.V1, hidden)
+            g.V1.add_(d_weights, alpha=2 * self.row_factor)
+            return self.squared_norm + error, self._hidden_back(w, g, Z, hidden, d_hidden[:-1])
+        return self._exact(w, g, Z) if self.grid is None else self._interpolated(w, g, Z, self.grid)
 
     def _exact(self, w: Weights, g: Weights, Z: Tensor) -> tuple[float, Tensor]:
         """Σ‖x̂ − x‖², and the gradient in z of that sum times the row factor."""
@@ -180,18 +202,34 @@ class Autoencoder:
         """How far two sets of the rows' errors differ in all, on the objective's scale."""
         return self.row_factor * float((first - second).abs().sum())
 
-    def grid_error(self, flat: Tensor) -> float:
-        """How much one more node on either side would move the rows' errors."""
+    @property
+    def exact(self) -> bool:
+        return self.grid is None and self.rare_words is None
+
+    def shortcut_error(self, flat: Tensor) -> float:
+        """How far the shortcut moves the objective. For a grid, how far one more node on either side would."""
+        w = self.unpack(flat)
+        Z = self.encode(w)[1].sigmoid()
+        if self.rare_words is not None:
+            return self.row_factor * float(self.rare_words.errors(w.V1, self.hidden(w, Z)).sum())
         if self.grid is None:
             return 0.0
-        w, (along, across) = self.unpack(flat), self.grid
-        Z = self.encode(w)[1].sigmoid()
+        along, across = self.grid
         return self._gap(self._errors_on(self.grid, w, Z), self._errors_on((along + 1, across + 1), w, Z))
 
+    def reinforce(self, flat: Tensor, tolerance: float) -> None:
+        """Strengthen the shortcut after it has failed at `flat`, a point that the solver then leaves."""
+        if self.grid is None:
+            self.refine(flat, tolerance)
+        else:
+            self.grid = (self.grid[0] + 1, self.grid[1] + 1)
+
     def refine(self, flat: Tensor, tolerance: float) -> None:
-        """Add nodes until `grid_error` is at most `tolerance`, or give the grid up once it saves nothing."""
+        """Make `shortcut_error` at most `tolerance`. A grid is given up once it saves nothing."""
         w, (n, m) = self.unpack(flat), self.X.shape
         Z = self.encode(w)[1].sigmoid()
+        if self.rare_words is not None:
+            self.rare_words.refine(w.V1, self.hidden(w, Z), tolerance / self.row_factor)
         break_even = n * m / (2 * (n + m))  # the number of nodes at which the grid costs as much as the exact path
         while self.grid is not None:
             (along, across), current = self.grid, self._errors_on(self.grid, w, Z)
@@ -199,7 +237,7 @@ class Autoencoder:
             self.grid = max(finer, key=lambda shape: self._gap(self._errors_on(shape, w, Z), current))
             if math.prod(self.grid) > min(_MOST_NODES, break_even):
                 self.grid = None
-            if self.grid_error(flat) <= tolerance:
+            if self.shortcut_error(flat) <= tolerance:
                 break
 
 

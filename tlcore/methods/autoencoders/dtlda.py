@@ -37,12 +37,12 @@ class DTLDA(FilterSettings, TLDA):
             data = data.take(self.filter_.rows_)
             if len(set(data.y[data.labelled])) < data.n_classes:
                 raise ValueError("The filter removed every labelled row of a class: raise u or min_fraction.")
-        self.scaler_ = Scaler(data.X[:, self.filter_.support_], self.scaling, positive=True, whole=whole)
+        self.scaler_ = Scaler(data.X[:, self.filter_.support_], self._scaling, positive=True, whole=whole)
         return data
 
     def _tamed(self, X: Matrix) -> Matrix:
         """What the filter sees. One wild measurement would sway every share, so such cells are pulled in."""
-        if self.scaling in {"counts", "none"} or holds_counts(X):
+        if self._scaling in {"counts", "none"} or holds_counts(X):
             return X
         profile = profile_columns(X)
         return clipped(X.copy(), profile.lower, profile.upper)

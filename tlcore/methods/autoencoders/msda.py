@@ -78,7 +78,7 @@ class MSDA(EmbeddingClassifier):
             X.data **= 1 - self.scaler_.row_power
             return X
         # Dense unit rows have tiny entries, on which tanh would be linear.
-        return X if self.scaler_.sparse or self.scaling == "none" else X * X.shape[1] ** 0.5
+        return X if self.scaler_.sparse or self._scaling == "none" else X * X.shape[1] ** 0.5
 
     def _fit(self, data: Domains) -> None:
         frequent = np.sort(np.argsort(-(data.X * data.X).sum(axis=0), kind="stable")[: self.n_components])

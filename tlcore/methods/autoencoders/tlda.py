@@ -58,7 +58,8 @@ class TLDA(TransferClassifier):
         Steps of stacked pre-training for each layer, before the solver starts.
     grid_tol : float
         With two classes the reconstruction is interpolated, on a grid that is refined until the
-        measured error is below this fraction of the objective. 0 computes it exactly.
+        measured error is below this fraction of the objective. With more classes of sparse text, the outputs of rare
+        words are approximated to the same error. 0 computes the reconstruction exactly.
     device : str
         A torch device.
 
@@ -95,7 +96,7 @@ class TLDA(TransferClassifier):
     device: str = "cpu"
 
     def _fit_scaling(self, data: Domains) -> Domains:
-        self.scaler_ = Scaler(data.X, self.scaling, positive=True)
+        self.scaler_ = Scaler(data.X, self._scaling, positive=True)
         return data
 
     def _fit(self, data: Domains) -> None:

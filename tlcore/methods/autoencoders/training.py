@@ -23,7 +23,7 @@ _SUSPICIOUS_SHARE = 0.02
 
 
 class _GridKeeper:
-    """Keeps the interpolation honest, and holds the objective's `values` by which progress is judged.
+    """Keeps the reconstruction's shortcut honest, and holds the objective's `values` by which progress is judged.
 
     A long step can make the decoder too sharp for the grid. The interpolated error is then far too low, even
     negative, and the solver would follow it. Such steps are undone.
@@ -43,11 +43,11 @@ class _GridKeeper:
     def check(self, tolerance: float) -> bool:
         """Make the grid's error less than this fraction of the objective. Returns whether anything changed."""
         model, solver = self.model, self.solver
-        if model.grid is None:
+        if model.exact:
             return False
-        error = model.grid_error(solver.point)
+        error = model.shortcut_error(solver.point)
         if error > _SUSPICIOUS_SHARE * self.value:
-            model.grid = (model.grid[0] + 1, model.grid[1] + 1)
+            model.reinforce(solver.point, tolerance * self.value)
             solver.restart(self.point)
             self.values.clear()
         elif error > tolerance * solver.value:

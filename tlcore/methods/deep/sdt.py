@@ -49,7 +49,7 @@ class SDT(DeepClassifier):
     def _adapts(self) -> bool:
         return bool(self.trade_off or self.soft_weight)
 
-    def _build(self, sample: Tensor, data: Domains, generator: torch.Generator) -> Network:
+    def _build(self, sample: Tensor | Rows, data: Domains, generator: torch.Generator) -> Network:
         network = super()._build(sample, data, generator)
         network.critic = self.critic_ = linear(self.n_hidden, 2, generator)
         self.soft_labels_: np.ndarray | None = None

@@ -91,7 +91,7 @@ class MultiDTNN(JPDASettings):
 
     def _share_input_handling(self, member: Member) -> None:
         """Let a member check, scale and name things as the ensemble does, so that it can predict by itself."""
-        for name in ("classes_", "scaler_", "n_features_in_", "feature_names_in_"):
+        for name in ("classes_", "encoder_", "scaler_", "n_features_in_", "feature_names_in_"):
             if hasattr(self, name):
                 setattr(member, name, getattr(self, name))
 

@@ -11,6 +11,8 @@ from torch.nn import functional
 from tlcore.methods.numerics.domains import Matrix
 
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+# With fewer filled cells than this, a sparse product with a batch beats a dense one.
+_SPARSE_BATCH_SHARE = 0.03
 
 
 def check_device(name: str) -> torch.device:
@@ -75,6 +77,12 @@ class Rows:
         result = copy.copy(self)
         result.values = self.values.square()
         return result
+
+    def batch(self, rows: np.ndarray) -> "Tensor | Rows":
+        """These rows as a network's input: still sparse if very few cells are filled, and otherwise dense."""
+        if self.sparse is not None and self.sparse.nnz < _SPARSE_BATCH_SHARE * self.shape[0] * self.shape[1]:
+            return Rows(self.sparse[rows], self.device, self.dtype)
+        return self[rows]
 
     def __getitem__(self, rows: slice | np.ndarray) -> Tensor:
         if self.sparse is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,9 +16,19 @@ from sklearn.svm import LinearSVC
 from tlcore.methods.autoencoders.marginal_filter import MarginalFilter
 from tlcore.methods.base import TransferClassifier, decision_scores, log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix
-from tlcore.methods.numerics.scaling import Scaler
+from tlcore.methods.numerics.scaling import KINDS, Scaler
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import choice, estimator, number
+
+#: Four ways to map one domain onto the other, and two that reweigh the source's rows.
+SKADA_ADAPTERS = (
+    "CORAL",
+    "SubspaceAlignment",
+    "LinearOTMapping",
+    "EntropicOTMapping",
+    "DiscriminatorReweight",
+    "KLIEPReweight",
+)
 
 
 @estimator
@@ -57,7 +68,7 @@ class FilteredLR(LR):
 
     def _fit_scaling(self, data: Domains) -> Domains:
         self.kept_ = MarginalFilter(u=self.u, min_fraction=0).fit(data.X, sample_domain=data.domain).support_
-        self.scaler_ = Scaler(data.X[:, self.kept_], self.scaling, whole=data.X)
+        self.scaler_ = Scaler(data.X[:, self.kept_], self._scaling, whole=data.X)
         return data
 
     def _scale(self, X: Matrix) -> Matrix:
@@ -107,6 +118,19 @@ class NN(Baseline):
 
 
 @estimator
+class Forest(Baseline):
+    """A random forest with scikit-learn's defaults. Trees need no scaling."""
+
+    stochastic = True
+
+    scaling: str = choice("none", *(kind for kind in KINDS if kind != "none"))
+    n_estimators: int = number(100, 1)
+
+    def _model(self) -> Any:
+        return RandomForestClassifier(self.n_estimators, random_state=self.random_state)
+
+
+@estimator
 class NearestNeighbour(Baseline):
     """The nearest labelled row."""
 
@@ -118,24 +142,29 @@ class NearestNeighbour(Baseline):
 class Skada(ProjectedClassifier):
     """One of skada's adapters before logistic regression. They need dense rows, hence the projection."""
 
+    behaviour = 2
     requires = ("skada",)
 
-    adapter: str = choice("CORAL", "SubspaceAlignment", "LinearOTMapping", "EntropicOTMapping")
+    adapter: str = choice(*SKADA_ADAPTERS)
     C: float = number(10.0, above=True)
 
     def _fit_projected(self, data: Domains) -> None:
         import skada
 
         options: dict[str, dict] = {
-            "SubspaceAlignment": {"n_components": 100, "random_state": 0},
-            "EntropicOTMapping": {"reg_e": 0.1, "max_iter": 100},
+            "SubspaceAlignment": {"n_components": min(100, (data.X.shape[1] + 1) // 2), "random_state": 0},
+            # A kernel of this width suits rows of unit length, and so does the entropic penalty below.
+            "KLIEPReweight": {"gamma": 1.0, "random_state": 0},
+            "EntropicOTMapping": {"reg_e": 0.1, "max_iter": 100, "tol": 1e-5},
         }
         adapter = getattr(skada, f"{self.adapter}Adapter")(**options.get(self.adapter, {}))
-        self.model_ = skada.make_da_pipeline(adapter, LogisticRegression(C=self.C, max_iter=1000))
         # skada turns routing on when it is first imported, but any caller may have turned it off since.
         with warnings.catch_warnings(), config_context(enable_metadata_routing=True):
             # skada's stopping threshold is below what Sinkhorn's iteration reaches here.
             warnings.filterwarnings("ignore", "Sinkhorn did not converge")
+            warnings.filterwarnings("ignore", "Maximum iteration reached")  # as is KLIEP's
+            classifier = LogisticRegression(C=self.C, max_iter=1000).set_fit_request(sample_weight=True)
+            self.model_ = skada.make_da_pipeline(adapter, classifier)
             self.model_.fit(data.X, data.y, sample_domain=np.where(data.target, -1, 1))
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:

@@ -105,7 +105,7 @@ class TCA(EmbeddingClassifier):
     def _scores(self, X: Matrix) -> np.ndarray:
         Z, known = self._embed(X), self.labelled_
         # Rows are compared by direction as far as the input's were. Under three components, that says too little.
-        power = 0 if Z.shape[1] < 3 else 1 if self.scaling == "none" else self.scaler_.row_power
+        power = 0 if Z.shape[1] < 3 else 1 if self._scaling == "none" else self.scaler_.row_power
         usual_length = np.linalg.norm(known) / len(known) ** 0.5 or 1
         Z, known = even_rows(Z / usual_length, power), even_rows(known / usual_length, power)
         return nearest_label_scores(Z, known, self.labels_, len(self.classes_))
