@@ -23,5 +23,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-all: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dask,dev,peers,suite]"
+	$(BIN)/pip install --quiet --editable ".[dask,dev,peers,suite,text]"
 	touch $@ .venv/installed

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import blobs, quick
+from helpers import blobs, counts, quick
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
@@ -212,3 +212,12 @@ def test_adaptation_stops_when_the_pseudo_labels_settle():
     model = MultiDTNN(random_state=0).fit(*blobs(noise=0.6))
     assert model.n_iter_ < model.max_iter
     assert model.history_[-1]["changed"] == 0
+
+
+def test_sparse_batches_train_the_same_network(monkeypatch):
+    X, y, domain = counts(features=3000)
+    by_sparse = quick("DAN", max_iter=12).fit(X, y, domain)
+    monkeypatch.setattr("tlcore.methods.numerics.tensors._SPARSE_BATCH_SHARE", 0)
+    by_dense = quick("DAN", max_iter=12).fit(X, y, domain)
+    assert (by_sparse.network_.by_feature, by_dense.network_.by_feature) == (True, False)
+    np.testing.assert_allclose(by_sparse.predict_proba(X), by_dense.predict_proba(X), atol=1e-4)

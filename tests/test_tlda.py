@@ -244,3 +244,26 @@ def test_dtlda_with_a_wide_threshold_is_tlda():
     X, y, domain = counts()
     first, second = (m.fit(X, y, domain).predict_proba(X) for m in (TLDA(random_state=0), DTLDA(u=1.0, random_state=0)))
     np.testing.assert_array_equal(first, second)
+
+
+def many_classes_of_text():
+    X, y, domain = counts(classes=4, features=3000, rows=150)
+    return sp.csr_array(X), y, domain
+
+
+def test_the_shortcut_for_rare_words_has_the_gradient_of_its_value():
+    X, y, domain = many_classes_of_text()
+    model = Autoencoder(domains(X / 10, y, domain), 5, (0.1, 1, 1, 1e-3), "cpu", torch.float64, interpolate=True)
+    model.rare_words.full[::7] = True
+    point, direction = torch.randn(2, sum(model.sizes), generator=torch.Generator().manual_seed(0)).double() / 2
+    slope = (model(point + 1e-6 * direction)[0] - model(point - 1e-6 * direction)[0]) / 2e-6
+    assert float(model(point)[1] @ direction) == pytest.approx(slope, rel=1e-5)
+
+
+def test_the_shortcut_for_rare_words_ends_at_the_exact_objective():
+    X, y, domain = many_classes_of_text()
+    fitted = TLDA(random_state=0).fit(X, y, domain)
+    factors = (1 / len(y), fitted.alpha, fitted.beta, fitted.gamma)
+    exact = Autoencoder(domains(fitted.scaler_(X), y, domain), 10, factors, "cpu")
+    point = torch.cat([torch.from_numpy(weights).flatten() for weights in fitted.weights_.values()])
+    assert fitted.history_[-1]["objective"] == pytest.approx(exact(point)[0], rel=1e-4)

@@ -22,11 +22,22 @@ Scheduler = Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://ho
 Recompute = Annotated[bool, typer.Option("--recompute", help="Ignore stored runs.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say how many runs are missing and how long they take; stop.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
-Backbone = Annotated[str, typer.Option(help="The network that reads images.")]
+Backbone = Annotated[str, typer.Option(help="The network that reads images, or a sentence encoder such as minilm.")]
 LabelColumn = Annotated[str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")]
-TextColumn = Annotated[str, typer.Option(help="Classify this column's text, in place of the numeric columns.")]
+TextColumn = Annotated[str, typer.Option(help="A column of text. Columns of sentences are also found without it.")]
 IdColumn = Annotated[str, typer.Option("--id", help="The column that names each row. By default 'id'.")]
 Ignored = Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeatable.")]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option(help="COLUMN=ROLE, where the role is number, category, text, date or image. Repeatable."),
+]
+Encoding = Annotated[str, typer.Option(help="The encoding of files that are not UTF-8, such as shift_jis.")]
+Decimal = Annotated[str, typer.Option(help="The decimal mark, '.' or ',', of numbers such as 1,234.")]
+DateOrder = Annotated[str, typer.Option(help="dmy or mdy, for dates such as 01/02/2024.")]
+Missing = Annotated[list[str] | None, typer.Option(help="A cell or label that means 'no value'. Repeatable.")]
+Classes = Annotated[
+    list[str] | None, typer.Option("--class", help="A label such as NA that is a class, not a gap. Repeatable.")
+]
 
 
 @contextmanager
@@ -56,6 +67,12 @@ def _parameters(words: list[str]) -> dict[str, Any]:
         return {name: numbers(yaml.safe_load(text)) for name, text in zip(words[1::3], words[2::3], strict=True)}
     except yaml.YAMLError as error:
         raise ValueError(f"A parameter's value is not valid YAML: {error}") from None
+
+
+def _settings(entries: list[str]) -> dict[str, Any]:
+    if odd := [entry for entry in entries if "=" not in entry]:
+        raise ValueError(f"Cannot read --set {odd[0]!r}. Write NAME=VALUE.")
+    return _parameters([word for entry in entries for word in ("-p", *entry.split("=", 1))])
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -115,6 +132,12 @@ def compare(
     text: TextColumn = "",
     id_column: IdColumn = "",
     ignore: Ignored = None,
+    role: Roles = None,
+    encoding: Encoding = "",
+    decimal: Decimal = "",
+    date_order: DateOrder = "",
+    missing: Missing = None,
+    classes: Classes = None,
     jobs: Jobs = -1,
     device: Device = "cpu",
     scheduler: Scheduler = "",
@@ -146,7 +169,18 @@ def compare(
             scheduler=scheduler,
             recompute=recompute,
             dry_run=dry_run,
-            columns=Columns(label, text, id_column, ignore or ()),
+            columns=Columns(
+                label,
+                text,
+                id_column,
+                ignore or (),
+                role or (),
+                encoding,
+                decimal,
+                date_order,
+                missing or (),
+                classes or (),
+            ),
         )
         if dry_run:
             return
@@ -201,14 +235,28 @@ def data(
 
 @app.command()
 def adapt(
-    source: Annotated[list[Path], typer.Option(help="A labelled domain: a folder, table, .npz or .mat. Repeatable.")],
+    source: Annotated[list[Path], typer.Option(help="A labelled domain: a folder, a table or arrays. Repeatable.")],
     target: Annotated[Path, typer.Option(help="The domain to label.")],
     out: Annotated[Path, typer.Option(help="The folder for predictions.csv, report.html and model.joblib.")],
     label: LabelColumn = "",
     text: TextColumn = "",
     id_column: IdColumn = "",
     ignore: Ignored = None,
-    method: Annotated[str, typer.Option(help="Any of tlcore's classifiers.")] = "AutoTransfer",
+    role: Roles = None,
+    encoding: Encoding = "",
+    decimal: Decimal = "",
+    date_order: DateOrder = "",
+    missing: Missing = None,
+    classes: Classes = None,
+    method: Annotated[
+        str, typer.Option(help="Any of tlcore's classifiers, or a baseline such as Forest.")
+    ] = "AutoTransfer",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="NAME=VALUE, a parameter of the method. Repeatable.")
+    ] = None,
+    use_target_labels: Annotated[
+        bool, typer.Option("--use-target-labels", help="Learn from the target rows that have a label.")
+    ] = False,
     backbone: Backbone = "dinov2",
     seed: int = 0,
     device: Device = "cpu",
@@ -220,12 +268,15 @@ def adapt(
     from tlcore.data.cache import sources_folder
     from tlcore.notebook import NotebookError, run_notebook
 
-    parameters = {
+    parameters: dict[str, Any] = {
         "sources": [str(path) for path in source], "target": str(target), "out": str(out),
         "label": label, "text": text, "id_column": id_column, "ignore": ignore or [], "method": method,
+        "roles": role or [], "encoding": encoding, "decimal": decimal, "date_order": date_order,
+        "missing": missing or [], "classes": classes or [], "use_target_labels": use_target_labels,
         "backbone": backbone, "seed": seed, "device": device, "overwrite": overwrite,
     }  # fmt: skip
     with _one_message(), tempfile.TemporaryDirectory() as scratch:
+        parameters["settings"] = _settings(settings or [])
         try:
             run_notebook(
                 sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters, echo=True
@@ -238,10 +289,14 @@ def adapt(
 @app.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="A model.joblib from 'tlcore adapt'. Load only files that you trust.")],
-    new: Annotated[Path, typer.Argument(help="More target data, in the same form.")],
+    new: Annotated[Path, typer.Argument(help="More target data in the same form, or one photo.")],
+    encoding: Encoding = "",
+    decimal: Decimal = "",
+    date_order: DateOrder = "",
 ) -> None:
     """Label new data with a fitted model, and print the predictions as CSV."""
     from tlcore.adapt.model import load_model, write_predictions
 
     with _one_message():
-        write_predictions(load_model(model).predict(new), sys.stdout.buffer)
+        predictions = load_model(model).predict(new, encoding=encoding, decimal=decimal, date_order=date_order)
+        write_predictions(predictions, sys.stdout.buffer)

@@ -1,7 +1,7 @@
 """Label the user's own target data: the work behind ``tlcore adapt``."""
 
 from tlcore.adapt.model import Model, load_model
-from tlcore.adapt.readers.domains import Columns
+from tlcore.adapt.options import Columns
 from tlcore.adapt.result import Result
 from tlcore.adapt.run import adapt
 

@@ -6,24 +6,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from tlcore.adapt.labels import check_labels, unify_labels
-from tlcore.adapt.pipeline import Pipeline, feature_names
-from tlcore.adapt.readers.domains import FILE_SUFFIXES, Columns, read_domain
+from tlcore.adapt.options import Columns
+from tlcore.adapt.pipeline import learn_pipeline, stacked
+from tlcore.adapt.readers.arrays import labels_file
+from tlcore.adapt.readers.domains import FILE_SUFFIXES, read_domains
+from tlcore.adapt.readers.tables import format_of
+from tlcore.adapt.space import Space
 from tlcore.data.cache import DataError
+from tlcore.methods.numerics.tables import TableEncoder
 from tlcore.report.comparison import OUTPUTS
 
 
 def _is_domain(entry: Path) -> bool:
     if entry.is_dir():  # but not the output of an earlier comparison
         return not all((entry / name).exists() for name in OUTPUTS)
-    return entry.suffix.lower() in FILE_SUFFIXES and entry.stem.lower() not in {"readme", "license"}
+    return format_of(entry) in FILE_SUFFIXES and entry.stem.lower() not in {"readme", "license"}
 
 
 def _domains_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise DataError(f"{folder} is one file. A study needs at least two domains: give several, or their folder.")
     entries = [entry for entry in sorted(folder.iterdir()) if not entry.name.startswith((".", "__", "~$"))]
+    label_files = {labels_file(entry) for entry in entries if entry.suffix.lower() == ".npy"}
+    entries = [entry for entry in entries if entry not in label_files]
     found = [entry for entry in entries if _is_domain(entry)]
     if skipped := [entry.name for entry in entries if entry not in found]:
         warnings.warn(f"{folder}: these are not taken for domains: {', '.join(skipped)}.", stacklevel=1)
@@ -37,21 +44,27 @@ def read_labelled_domains(
 ) -> dict[str, tuple[Any, np.ndarray]]:
     """Each domain's features and labels, under its file's name. One path is a folder that holds the domains."""
     paths = _domains_in(paths[0]) if len(paths) == 1 else paths
-    names = [path.resolve().name if path.is_dir() else path.stem for path in paths]
+    names = [path.resolve().name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem for path in paths]
     if twins := [str(path) for path, name in zip(paths, names, strict=True) if names.count(name) > 1]:
         raise DataError(f"A domain is named after its file, so rename one of {' and '.join(twins)}.")
     columns = columns or Columns()
-    first = read_domain(paths[0], columns, labelled=True)
-    expected = list(feature_names(first))
-    domains = [first, *(read_domain(path, columns, labelled=True, expected=expected) for path in paths[1:])]
-    unify_labels(domains)
-    check_labels(domains)
-    pipeline = Pipeline(domains[:-1], domains[-1], backbone)
-    found = {}
+    domains = read_domains(paths, None, columns)
+    _, parts = learn_pipeline(domains, len(domains), columns, backbone, device)
+    everything = stacked(parts)
+    # Any outside method may be among those compared, so the rows become one matrix of numbers.
+    if everything.only is everything:
+        X = Space(everything, images=False)(everything)
+    else:
+        X = (
+            TableEncoder(everything.only)(everything.only)
+            if isinstance(everything.only, pd.DataFrame)
+            else everything.only
+        )
+    found, start = {}, 0
     for name, domain in zip(names, domains, strict=True):
         labels = np.array(domain.labels)
         rows = np.flatnonzero(labels != "")
-        found[name] = pipeline(domain, device)[rows], labels[rows]
+        found[name], start = (X[start + rows], labels[rows]), start + len(labels)
         for note in domain.notes:
             warnings.warn(note, stacklevel=1)
     return found

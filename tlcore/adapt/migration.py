@@ -1,4 +1,4 @@
-"""Open a ``model.joblib`` of format 1, so that it gives the predictions that it gave when it was written."""
+"""Open a ``model.joblib`` of an earlier format, so that it gives the predictions that it gave when it was written."""
 
 import sys
 from collections.abc import Iterator
@@ -6,6 +6,15 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+from tlcore.adapt.columns.numbers import Number
+from tlcore.adapt.columns.schema import Schema
+from tlcore.adapt.columns.simple import Text
+from tlcore.adapt.options import Columns, column_key
+from tlcore.adapt.pipeline import Pipeline
+from tlcore.methods.auto.auto_transfer import AutoTransfer
+from tlcore.methods.auto.clusters import Clusters
+from tlcore.methods.auto.votes import Linear, Vote
 
 # Format 1 names its classes by modules directly in `tlcore.methods`. They now lie in these families.
 _FAMILIES = {
@@ -18,7 +27,7 @@ _FAMILIES = {
 }
 _MOVED = {
     f"tlcore.methods.{name}": f"tlcore.methods.{family}.{name}" for family, names in _FAMILIES.items() for name in names
-} | {"tlcore.data.user": "tlcore.adapt.readers.domains"}
+} | {"tlcore.data.user": "tlcore.adapt.options"}
 
 
 class _Forward(ModuleType):
@@ -31,7 +40,7 @@ class _Forward(ModuleType):
 
 
 @contextmanager
-def format_1_modules() -> Iterator[None]:
+def earlier_modules() -> Iterator[None]:
     """Meanwhile, a pickle may name the modules of format 1."""
     sys.modules.update({name: _Forward(name) for name in _MOVED})
     try:
@@ -41,12 +50,41 @@ def format_1_modules() -> Iterator[None]:
             sys.modules.pop(name, None)
 
 
-def upgrade_format_1(classifier: Any) -> None:
+def _upgrade_format_1(classifier: Any) -> None:
     """Give a fitted classifier's parts the attributes that they have gained, at the values that format 1 implied."""
     scaler = classifier.scaler_
     scaler.bounds = None  # wild cells were not pulled in
     scaler.row_power = float(scaler.kind in {"counts", "rows"})
     if hasattr(classifier, "projection_"):
         classifier.projection_.constant = float(vars(classifier.projection_).pop("lifted"))
+
+
+def _upgrade_auto_transfer(classifier: Any) -> None:
+    """It was one linear model or one set of prototypes, which becomes its only vote."""
+    parts = vars(classifier)
+    projection = parts.pop("projection_")
+    scorer = Linear(parts.pop("coef_")) if "coef_" in parts else Clusters(projection, parts.pop("prototypes_"), 1.0)
+    classifier.votes_ = [Vote(classifier.strategy_, 1.0, scorer)]
+
+
+def _upgrade_pipeline(earlier: Any, options: Columns) -> Pipeline:
+    """Its columns were all numbers, whose format was guessed from each file and whose % signs were dropped."""
+    if earlier.kind == "texts":
+        name = options.text or "text"
+        return Pipeline("columns", "", Schema({column_key(name): Text(name)}), [earlier.counter])
+    numbers = {key: Number(name, decimal=None, unit=None, percent=1.0) for key, name in earlier.columns.items()}
+    schema = Schema({**numbers}) if earlier.kind == "columns" else None
+    return Pipeline(earlier.kind, earlier.backbone, schema, width=earlier.width, fill=vars(earlier).get("fill"))
+
+
+def upgrade(model: Any) -> tuple[Pipeline, Any]:
+    """The pipeline and the classifier of a model of format 1 or 2, as today's code has them."""
+    classifier = model.classifier
+    if model.format == 1:
+        _upgrade_format_1(classifier)
+    classifier.encoder_ = None  # it was fitted on a matrix
     for member in getattr(classifier, "members_", ()):
         classifier._share_input_handling(member)
+    if isinstance(classifier, AutoTransfer):
+        _upgrade_auto_transfer(classifier)
+    return _upgrade_pipeline(model.pipeline, model.columns), classifier

@@ -1,59 +1,80 @@
 """A fitted classifier with its feature pipeline, and its predictions as a file."""
 
-from dataclasses import dataclass
+import csv
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 import joblib
+import numpy as np
 import pandas as pd
 
-from tlcore.adapt.migration import format_1_modules, upgrade_format_1
+from tlcore.adapt.migration import earlier_modules, upgrade
+from tlcore.adapt.options import Columns
 from tlcore.adapt.pipeline import Pipeline
-from tlcore.adapt.readers.domains import Columns, read_domain
+from tlcore.adapt.readers.domains import read_domain
+from tlcore.adapt.strays import Examples
 from tlcore.data.cache import DataError
-from tlcore.methods.numerics.domains import Matrix
 from tlcore.report.spreadsheets import as_text
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass
 class Model:
-    """What ``model.joblib`` holds."""
+    """What ``model.joblib`` holds. A model from before format 3 has no `examples`, and so finds no strays."""
 
     columns: Columns
     pipeline: Pipeline
     classifier: Any
+    examples: Examples | None = None
     format: int = FORMAT
 
-    def predict(self, path: str | Path) -> pd.DataFrame:
-        """The ``id``, ``prediction`` and ``confidence`` of each row of a file or folder like the target."""
-        domain = read_domain(Path(path), self.columns, labelled=False, expected=list(self.pipeline.columns))
-        return self.label(domain.ids, self.pipeline(domain))
+    def predict(self, path: str | Path, *, encoding: str = "", decimal: str = "", date_order: str = "") -> pd.DataFrame:
+        """The ``id``, ``prediction``, ``confidence`` and ``stray`` of each row of a file or folder like the target.
 
-    def label(self, ids: list[str], X: Matrix) -> pd.DataFrame:
-        """The same, from features."""
-        shares = self.classifier.predict_proba(X)
+        Columns are read as they were at fitting. The options, which are those of `Columns`, are for a file that was
+        saved another way. Anything that the user should know is given as a warning.
+        """
+        options = replace(
+            self.columns, encoding=encoding or self.columns.encoding, decimal=decimal, date_order=date_order
+        )
+        domain = read_domain(Path(path), options, labelled=False, expected=self.pipeline.expected)
+        features = self.pipeline(domain, options)
+        remoteness = self.examples(features).remoteness if self.examples else None
+        predictions = self.label(domain.ids, self.classifier.predict_proba(features.only), remoteness)
+        if remoteness is not None and predictions.stray.any():
+            domain.note(f"{predictions.stray.sum():,} of {len(predictions):,} rows resemble no class.")
+        for note in domain.notes:
+            warnings.warn(note, stacklevel=2)
+        return predictions
+
+    def label(self, ids: list[str], shares: np.ndarray, remoteness: np.ndarray | None) -> pd.DataFrame:
+        """The same, from the classifier's probabilities."""
         labels = self.classifier.classes_[shares.argmax(axis=1)]
-        return pd.DataFrame({"id": ids, "prediction": labels, "confidence": shares.max(axis=1)})
+        predictions = pd.DataFrame({"id": ids, "prediction": labels, "confidence": shares.max(axis=1)})
+        return predictions if remoteness is None else predictions.assign(stray=remoteness > 1)
 
 
 def load_model(path: str | Path) -> Model:
     """Open a ``model.joblib``. It is a pickle, which can run code: open only files that you trust."""
     try:
-        with format_1_modules():
+        with earlier_modules():
             model = joblib.load(path)
     except Exception as error:  # unpickling can raise anything
         raise DataError(f"Cannot open {path} as a model: {error!r}") from None
     if not isinstance(model, Model) or model.format > FORMAT:
         raise DataError(f"{path} was not written by 'tlcore adapt' of this version or an earlier one.")
-    if model.format == 1:
-        upgrade_format_1(model.classifier)
-        model.format = FORMAT
+    if model.format < FORMAT:
+        model = Model(model.columns, *upgrade(model))
     return model
 
 
 def write_predictions(predictions: pd.DataFrame, file: Path | IO[bytes]) -> None:
     """UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
     text = predictions[["id", "prediction"]].map(as_text)
-    text.assign(confidence=predictions.confidence).to_csv(file, index=False, float_format="%.6f", errors="replace")
+    # Before Python 3.13, a cell with a carriage return is not quoted by itself, and would start a new row.
+    has_returns = any("\r" in cell for cell in text.to_numpy().ravel())
+    quoting = csv.QUOTE_ALL if has_returns else csv.QUOTE_MINIMAL
+    predictions.assign(**text).to_csv(file, index=False, float_format="%.6f", errors="replace", quoting=quoting)

@@ -1,95 +1,164 @@
-"""Turn a user's domains into features, the same way at fitting and later."""
+"""Turn a user's domains into features, the same way at fitting and later. No label is read here."""
 
-import hashlib
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils import _safe_indexing
 
-from tlcore.adapt.readers.delimited import column_key
-from tlcore.adapt.readers.domains import UserDomain
+from tlcore.adapt.columns.ids import name_rows
+from tlcore.adapt.columns.schema import Parsed, Schema, learn_schema
+from tlcore.adapt.options import Columns
+from tlcore.adapt.readers.base import Expected, UserDomain
+from tlcore.adapt.words import WordCounter
 from tlcore.data.cache import DataError
+from tlcore.data.encoders import encode, is_encoder
 from tlcore.data.features import extract_features
 from tlcore.methods.numerics.domains import Matrix
 
-# The vocabulary keeps this many of the most frequent words.
-_MOST_WORDS = 200_000
+_KIND_NAMES = {"images": "images", "arrays": "a matrix", "columns": "a table or texts"}
 
 
-def feature_names(source: UserDomain) -> dict[str, str]:
-    """A table's columns that hold any number, by key and in the keys' order, so position never matters."""
-    names = source.values.dropna(axis=1, how="all") if source.kind == "columns" else ()
-    return dict(sorted((column_key(name), name) for name in names))
+@dataclass
+class Features:
+    """A domain's rows as `counts` of words, as `values` (a matrix or a DataFrame), or as both."""
+
+    counts: Matrix = None
+    values: Any = None
+
+    @property
+    def only(self) -> Any:
+        """The one part that there is, or these features themselves if there are both."""
+        return self.counts if self.values is None else self.values if self.counts is None else self
+
+    def __getitem__(self, rows: np.ndarray) -> "Features":
+        return Features(*(None if part is None else _safe_indexing(part, rows) for part in (self.counts, self.values)))
 
 
+def stacked(parts: Sequence[Features]) -> Features:
+    def stack(blocks: list[Any]) -> Any:
+        if blocks[0] is None:
+            return None
+        if isinstance(blocks[0], pd.DataFrame):
+            return pd.concat(blocks, ignore_index=True)
+        return sp.vstack(list(map(sp.csr_array, blocks)), "csr") if any(map(sp.issparse, blocks)) else np.vstack(blocks)
+
+    return Features(stack([part.counts for part in parts]), stack([part.values for part in parts]))
+
+
+@dataclass
 class Pipeline:
-    """Images pass through a backbone, texts become word counts, and missing cells take the median."""
+    """Images pass through the `backbone`, tables through the `schema`, and their texts through the `counters`.
 
-    def __init__(self, sources: Sequence[UserDomain], target: UserDomain, backbone: str) -> None:
-        first = sources[0]
-        self.kind, self.backbone = first.kind, backbone
-        self.columns = dict(sorted(pair for source in sources[::-1] for pair in feature_names(source).items()))
-        self.width = first.values.shape[1] if self.kind == "arrays" else None
-        for domain in (*sources, target):
-            self._check(domain)
-        if self.kind == "columns" and not self.columns:
-            raise DataError(f"{first.path} has no numeric column. To classify text, name its column with --text.")
-        if self.kind == "texts":
-            self.counter = CountVectorizer(dtype=np.float32, max_features=_MOST_WORDS)
-            try:
-                self.counter.fit(text for domain in (*sources, target) for text in domain.values)
-            except ValueError:
-                raise DataError(f"{first.path} holds no words of two or more letters.") from None
-        elif self.kind != "images":
-            dense = [X for X in map(self._numbers, (*sources, target)) if not sp.issparse(X)]
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column with no value
-                self.fill = np.nan_to_num(np.nanmedian(np.vstack(dense), axis=0)) if dense else 0
+    A matrix has `width` columns, and its missing cells take `fill`, the columns' medians.
+    """
+
+    kind: str
+    backbone: str
+    schema: Schema | None = None
+    counters: list[Any] = field(default_factory=list)
+    width: int | None = None
+    fill: Any = None
+
+    @property
+    def expected(self) -> Expected:
+        return Expected(frozenset(self.schema.features if self.schema else ()), width=self.width)
+
+    @property
+    def encodes_sentences(self) -> bool:
+        return bool(self.counters) and is_encoder(self.backbone)
+
+    def __call__(self, domain: UserDomain, options: Columns, device: str = "cpu") -> Features:
+        """The features of a later domain."""
+        self._check(domain)
+        if self.schema is None:
+            return self._untabled(domain, device)
+        parsed = self.schema.parse(domain, options)
+        if not domain.named:
+            name_rows(domain, options, self.schema.features)
+        counts = [counter.transform(texts) for counter, texts in zip(self.counters, parsed.texts, strict=True)]
+        return self._tabled(domain, parsed, counts, device)
 
     def _check(self, domain: UserDomain) -> None:
         if domain.kind != self.kind:
-            raise DataError(f"{domain.path} holds {domain.kind}, but the first source holds {self.kind}.")
-        if self.kind == "arrays" and domain.values.shape[1] != self.width:
             raise DataError(
-                f"{domain.path} has {domain.values.shape[1]} features, but the first source has {self.width}."
+                f"{domain.path} holds {_KIND_NAMES[domain.kind]}, but the first source holds {_KIND_NAMES[self.kind]}."
             )
-        if self.kind == "columns":
-            present = set(map(column_key, domain.values))
-            if missing := [name for key, name in self.columns.items() if key not in present]:
-                raise DataError(
-                    f"{domain.path} has no numeric column {', '.join(map(repr, missing[:8]))}, which a source has. "
-                    "Add it, or leave it out with --ignore."
-                )
+        if self.kind == "arrays" and (width := domain.values.shape[1]) != self.width:
+            raise DataError(f"{domain.path} has {width} features, but the first source has {self.width}.")
 
-    def _numbers(self, domain: UserDomain) -> Matrix:
-        if self.kind == "arrays":
-            return domain.values
-        return domain.values.rename(columns=column_key)[list(self.columns)].to_numpy()
-
-    def __call__(self, domain: UserDomain, device: str = "cpu") -> Matrix:
-        self._check(domain)
+    def _untabled(self, domain: UserDomain, device: str) -> Features:
         if self.kind == "images":
-            return extract_features(domain.values, self.backbone, device)
-        if self.kind == "texts":
-            return sp.csr_array(self.counter.transform(domain.values))
-        X = self._numbers(domain)
-        if self.kind == "columns" and (extra := [n for n in domain.values if column_key(n) not in self.columns]):
-            domain.notes.append(
-                f"{domain.path}: left out, as no source has values there: {', '.join(map(repr, extra))}."
+            return Features(values=extract_features(domain.values, self.backbone, device))
+        return Features(values=self._filled(domain, domain.values))
+
+    def _filled(self, domain: UserDomain, X: Matrix) -> Matrix:
+        if not (gaps := np.isnan(X.data if sp.issparse(X) else X).sum()):
+            return X
+        if sp.issparse(X):
+            raise DataError(f"{domain.path}: the sparse matrix holds NaN.")
+        domain.note(f"{gaps:,} missing cells took their column's median.")
+        return np.where(np.isnan(X), self.fill, X)
+
+    def _tabled(self, domain: UserDomain, parsed: Parsed, counts: list[Matrix], device: str) -> Features:
+        table = parsed.table
+        if self.fill is not None:  # the classifier takes a matrix with no gaps
+            return Features(values=self._filled(domain, table.to_numpy(dtype=float)))
+        if self.encodes_sentences:
+            vectors = encode([" ".join(cells) for cells in zip(*parsed.texts, strict=True)], self.backbone, device)
+            table = pd.concat([table, pd.DataFrame(vectors).add_prefix("(meaning) ")], axis=1)
+        words = sp.csr_array(sp.hstack(counts, "csr")) if counts else None
+        return Features(words, table if table.shape[1] else None)
+
+
+def learn_pipeline(
+    domains: Sequence[UserDomain], n_sources: int, options: Columns, backbone: str, device: str
+) -> tuple[Pipeline, list[Features]]:
+    """The pipeline for these domains, of which the sources come first, and the features of each."""
+    first = domains[0]
+    pipeline = Pipeline(first.kind, backbone, width=first.values.shape[1] if first.kind == "arrays" else None)
+    for domain in domains:
+        pipeline._check(domain)
+    if first.kind == "columns":
+        return pipeline, _learn_tables(pipeline, domains, n_sources, options, device)
+
+    # An image list has checked the options against its own columns, and an array file its ids.
+    named = [pair for pair in options.named() if not (first.kind == "arrays" and pair[0] == "--id")]
+    if named and not any(domain.kind == "images" and domain.path.is_file() for domain in domains):
+        raise DataError(f"{first.path} has no columns, so {named[0][0]} {named[0][1]!r} names nothing.")
+    if first.kind == "arrays":
+        dense = [domain.values for domain in domains if not sp.issparse(domain.values)]
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column with no value
+            pipeline.fill = np.nan_to_num(np.nanmedian(np.vstack(dense), axis=0)) if dense else 0
+    return pipeline, [pipeline._untabled(domain, device) for domain in domains]
+
+
+def _learn_tables(
+    pipeline: Pipeline, domains: Sequence[UserDomain], n_sources: int, options: Columns, device: str
+) -> list[Features]:
+    pipeline.schema, parsed = learn_schema(domains, n_sources, options)
+    for number, domain in enumerate(domains):
+        if not domain.named:  # only the target must have the id that the user names
+            name_rows(
+                domain, options if number >= n_sources else Columns(ignore=options.ignore), pipeline.schema.features
             )
-        if gaps := np.isnan(X.data if sp.issparse(X) else X).sum():
-            if sp.issparse(X):
-                raise DataError(f"{domain.path}: the sparse matrix holds NaN.")
-            domain.notes.append(f"{domain.path}: {gaps:,} missing cells took their column's median.")
-            X = np.where(np.isnan(X), self.fill, X)
-        return X
-
-
-def row_digests(X: Matrix) -> list[bytes]:
-    """A hash of each row's values, for finding rows that two domains share. Empty rows get none."""
-    X = sp.csr_array(X, dtype=np.float32).sorted_indices()
-    bounds = zip(X.indptr, X.indptr[1:], strict=False)
-    columns = X.indices.astype(np.int64)
-    rows = (columns[start:stop].tobytes() + X.data[start:stop].tobytes() for start, stop in bounds)
-    return [hashlib.sha1(row).digest() if row else b"" for row in rows]
+    bounds = np.cumsum([0, *(len(domain.ids) for domain in domains)])
+    counts = []
+    for column in zip(*(own.texts for own in parsed), strict=True):
+        pipeline.counters.append(WordCounter())
+        try:
+            counts.append(pipeline.counters[-1].fit_transform(text for texts in column for text in texts))
+        except ValueError:
+            raise DataError(
+                f"{domains[0].path}: a column of text holds no words. Leave it out with --ignore."
+            ) from None
+    if is_encoder(pipeline.backbone) and not counts:
+        raise DataError(f"{pipeline.backbone} reads text, and {domains[0].path} has none. Name its column with --text.")
+    return [
+        pipeline._tabled(domain, own, [matrix[start:stop] for matrix in counts], device)
+        for domain, own, start, stop in zip(domains, parsed, bounds, bounds[1:], strict=False)
+    ]

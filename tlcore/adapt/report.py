@@ -1,6 +1,7 @@
 """The self-contained ``report.html``."""
 
 from importlib import resources
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -9,12 +10,16 @@ import scipy.sparse as sp
 from matplotlib.figure import Figure
 from sklearn.utils.extmath import randomized_svd
 
+from tlcore.adapt.previews import Preview, preview
 from tlcore.adapt.result import Result
 from tlcore.methods.numerics.columns import dense
 from tlcore.report import style
 
-_LEAST_CERTAIN = 20
-_MOST_CLASSES = 100
+# The confusion matrix has at most the first number of rows. Examples are shown of at most the second number of classes.
+_MOST_CLASSES, _MOST_SHOWN_CLASSES = 100, 40
+_EXAMPLES_A_CLASS = 3
+# Only this many of a representation's last columns are drawn: mSDA's begins with the whole sparse input.
+_DRAWN_COLUMNS = 2000
 
 
 def _plane(X: np.ndarray, spare: np.ndarray) -> np.ndarray:
@@ -25,22 +30,22 @@ def _plane(X: np.ndarray, spare: np.ndarray) -> np.ndarray:
 
 
 @style.styled()
-def picture(result: Result) -> Figure:
-    """The domains before and after adaptation."""
-    domain = result.domain[result.sample]
+def picture(result: Result) -> list[Figure]:
+    """The domains before and after adaptation, as two panels."""
+    domain = result.labels.domain[result.sample]
     before, parts = _plane(result.before, np.zeros(len(domain))), result.after()
     after = sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.vstack(parts)
-    # mSDA's representation holds the sparse input too; its last columns are the learnt ones.
-    planes = {"Before": before, "After": _plane(dense(after[:, -2000:]), before[:, 0])}
-    figure = style.new_figure(3.8)
     colours = [colour for colour in style.COLOURS if colour not in {style.ORANGE, style.RED}]
-    for ax, (title, plane) in zip(figure.subplots(1, 2), planes.items(), strict=True):
+    panels = []
+    for title, plane in (("Before", before), ("After", _plane(dense(after[:, -_DRAWN_COLUMNS:]), before[:, 0]))):
+        figure, ax = style.new_panel(title, 3.4)
         for d in np.roll(np.unique(domain), -1):
             look = ("Target", style.ORANGE, "x") if d < 0 else (f"Source {d + 1}", colours[d % len(colours)], "o")
             ax.plot(*plane[domain == d].T, look[2], label=look[0], color=look[1], alpha=0.6, ms=3)
-        ax.set(title=title, xticks=[], yticks=[])
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=6)
-    return figure
+        ax.set(xticks=[], yticks=[])
+        figure.legend(loc="outside lower center", ncols=3)
+        panels.append(figure)
+    return panels
 
 
 def _html(table: pd.DataFrame, index: bool = False) -> str:
@@ -48,19 +53,51 @@ def _html(table: pd.DataFrame, index: bool = False) -> str:
         return table.to_html(index=index, border=0, na_rep="–", escape=True)
 
 
+def _target_row(result: Result, row: int) -> Preview:
+    return preview(result.target, row, result.model.pipeline.schema)
+
+
+def _card(result: Result, row: int) -> dict[str, Any]:
+    """A row worth checking, with its second guess and the labelled row most like it."""
+    nearest, classes = result.likeness.nearest[row], result.model.classifier.classes_
+    domain = [*result.sources, result.target][result.labels.domain[nearest]]
+    return result.predictions.iloc[row].to_dict() | {
+        "row": _target_row(result, row),
+        "second": classes[np.argsort(-result.shares[row], kind="stable")[1]],
+        "nearest": preview(domain, result.origin[nearest], result.model.pipeline.schema),
+        "nearest_label": result.labels.y[nearest],
+    }
+
+
+def _classes(result: Result) -> list[dict[str, Any]]:
+    shuffled = result.predictions.prediction.sample(frac=1, random_state=0)
+    return [
+        {
+            "name": name,
+            "count": count,
+            "examples": [_target_row(result, row) for row in shuffled.index[shuffled == name][:_EXAMPLES_A_CLASS]],
+        }
+        for name, count in result.predictions.prediction.value_counts().head(_MOST_SHOWN_CLASSES).items()
+    ]
+
+
 def render(result: Result) -> str:
     template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    scored, confusion = result.scored, ""
+    scored, schema, confusion = result.scored, result.model.pipeline.schema, ""
     if len(scored):
         common = scored[scored.label.isin(scored.label.value_counts().index[:_MOST_CLASSES])]
-        confusion = _html(pd.crosstab(common.label, common.prediction), index=True)
+        confusion = _html(pd.crosstab(common.label, common.prediction).rename_axis(index=None, columns=None), True)
     return jinja2.Template(template, autoescape=True).render(
         target=result.target.path,
-        summary=result.summary(),
-        sources=_html(result.source_table.set_axis(range(1, len(result.sources) + 1)), index=True),
-        picture=style.inline(style.saved(picture(result), "svg"), "The domains before and after adaptation"),
-        counts=_html(result.predictions.prediction.value_counts().rename("rows").reset_index()),
-        uncertain=_html(result.predictions.nsmallest(_LEAST_CERTAIN, "confidence").round(3)),
+        verdict=result.verdict,
+        notes=result.notes,
+        images=result.target.kind == "images",
+        to_check=[_card(result, row) for row in result.to_check.index],
+        classes=_classes(result),
+        hidden_classes=max(0, result.predictions.prediction.nunique() - _MOST_SHOWN_CLASSES),
         confusion=confusion,
         most_classes=_MOST_CLASSES if scored.label.nunique() > _MOST_CLASSES else None,
+        columns=schema.describe() if schema else {},
+        sources=_html(result.source_table.set_axis(range(1, len(result.sources) + 1)), index=True),
+        picture=[style.inline(style.saved(panel, "svg"), "A sample of the domains") for panel in picture(result)],
     )

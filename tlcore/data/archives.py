@@ -3,13 +3,17 @@
 import hashlib
 import json
 import os
+import re
+import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from tlcore.data.cache import DataError, build_once
+from tlcore.data.cache import DataError, build_once, fingerprint
 
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".parquet")
 
@@ -29,38 +33,64 @@ def walk(root: Path) -> Iterator[Path]:
         yield from (here / name for name in sorted(files) if visible(name))
 
 
-def contents(root: Path, unpack_into: Path) -> Iterator[tuple[str, Path]]:
-    """Pairs of a path as text and its file. An archive counts as a folder named like it."""
+def contents(root: Path, unpack_into: Path, pattern: re.Pattern[str]) -> Iterator[tuple[str, Path]]:
+    """Pairs of a path as text and its file. An archive counts as a folder named like it.
+
+    Only the members of an archive whose paths match `pattern` are unpacked.
+    """
     for file in walk(root) if root.is_dir() else [root]:
         suffix = next((s for s in _ARCHIVES if file.name.lower().endswith(s)), "")
         # A download's address may end in a bare number.
         if not suffix and not (file == root and not file.suffix):
             yield file.as_posix(), file
             continue
-        folder = _unpacked(file, unpack_into)
         stem = file.as_posix()[: -len(suffix) or None]
+        folder = _unpacked(file, unpack_into, stem, pattern)
         for member in walk(folder):
             yield stem + member.as_posix().removeprefix(folder.as_posix()), member
 
 
-def _unpacked(archive: Path, parent: Path) -> Path:
+def shortened(path: str, pattern: re.Pattern[str], stem: str = "") -> str | None:
+    """The end of a path that `pattern` matches, or None. Windows allows 260 characters, so no more of it is kept.
+
+    `stem` is the path of an archive, whose name may be a part of the match.
+    """
+    parts = path.replace("\\", "/").split("/")
+    if not all(visible(part) and ":" not in part for part in parts if part != "."):  # ".." is not visible either
+        return None
+    whole = f"{stem}/{'/'.join(part for part in parts if part not in {'', '.'})}"
+    match = pattern.search(whole)
+    return whole[max(match.start(), len(stem)) + 1 :] if match else None
+
+
+def _unpacked(archive: Path, parent: Path, stem: str, pattern: re.Pattern[str]) -> Path:
     def unpack(folder: Path) -> None:
         folder.mkdir()
         if archive.suffix.lower() == ".parquet":
             _unpack_parquet(archive, folder)
-        elif zipfile.is_zipfile(archive):
-            with zipfile.ZipFile(archive) as zipped:
-                zipped.extractall(folder)
-        else:
-            with tarfile.open(archive) as tar:
-                tar.extractall(folder, filter="data")
+            return
+        for name, open_member in _members(archive):
+            if short := shortened(name, pattern, stem):
+                (folder / short).parent.mkdir(parents=True, exist_ok=True)
+                with open_member() as packed, (folder / short).open("wb") as file:
+                    shutil.copyfileobj(packed, file)
 
     with archive.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+        digest = fingerprint([hashlib.file_digest(stream, "sha256").hexdigest(), Path(stem).name, pattern.pattern])
     try:
         return build_once(parent / digest, unpack)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
         raise DataError(f"{archive.name} is not a whole archive: it is cut off, or a web page") from error
+
+
+def _members(archive: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """The name of each plain file in a zip or tar archive, and a way to open it. Links and devices are passed over."""
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            yield from ((m.filename, partial(zipped.open, m)) for m in zipped.infolist() if not m.is_dir())
+    else:
+        with tarfile.open(archive) as tar:
+            yield from ((member.name, partial(tar.extractfile, member)) for member in tar if member.isfile())
 
 
 def _unpack_parquet(file: Path, folder: Path) -> None:

@@ -4,17 +4,23 @@ import hashlib
 import itertools
 import re
 import shutil
+import sys
+import time
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
-from tlcore.data.archives import contents
+from tlcore.data.archives import contents, shortened
 from tlcore.data.cache import DataError, build_once, cache_folder, data_folder, offline
 from tlcore.data.catalog import MANIFEST, Dataset, describe
 
 _SPELLINGS = {"back_pack": "backpack", "realworld": "real_world"}
+# A busy server's answers, and the seconds to wait before each new try.
+_BUSY, _WAITS = {429, 500, 502, 503, 504}, (1, 4, 15)
+_TIMEOUT_SECONDS = 30
 _LINE_END = re.compile(rb"\r+\n")
 
 
@@ -78,13 +84,19 @@ def _read(dataset: Dataset, path: Path, cache_root: Path) -> Copy:
     try:
         if not path.exists():
             raise DataError("it does not exist")
-        return Copy(dataset.name, _index(dataset, contents(path, cache_root / "unpacked")), dataset.text)
+        return Copy(
+            dataset.name, _index(dataset, contents(path, cache_root / "unpacked", _pattern(dataset))), dataset.text
+        )
     except DataError as error:
         raise DataError(f"Cannot read {dataset.name} from {path}: {error}. Put {dataset.layout} there.") from error
 
 
+def _pattern(dataset: Dataset) -> re.Pattern[str]:
+    return re.compile(rf"/(?:{dataset.pattern})$", re.IGNORECASE)
+
+
 def _index(dataset: Dataset, listing: Iterable[tuple[str, Path]]) -> dict[str, Path]:
-    pattern = re.compile(rf"/(?:{dataset.pattern})$", re.IGNORECASE)
+    pattern = _pattern(dataset)
     files = {}
     for text, path in listing:
         if match := pattern.search(text):
@@ -103,7 +115,7 @@ def _download(dataset: Dataset, folder: Path) -> None:
     for addresses in () if offline() else dataset.sources:
         work = folder.with_name("attempt")
         try:
-            listing = _retrieve(addresses, work / dataset.name)
+            listing = _retrieve(addresses, work / dataset.name, _pattern(dataset))
             files = _index(dataset, listing)
             _check(dataset, files)
         except Exception as error:  # each download client has its own family of errors
@@ -112,7 +124,7 @@ def _download(dataset: Dataset, folder: Path) -> None:
             wanted = set(files.values())
             for text, path in listing:
                 if path in wanted:
-                    kept = folder / Path(text).relative_to(work)
+                    kept = folder / str(shortened(Path(text).relative_to(work).as_posix(), _pattern(dataset)))
                     kept.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(kept)
             return
@@ -129,21 +141,42 @@ def _download(dataset: Dataset, folder: Path) -> None:
     )
 
 
-def _retrieve(addresses: Sequence[str], folder: Path) -> list[tuple[str, Path]]:
-    import pooch
+def _retrieve(addresses: Sequence[str], folder: Path, pattern: re.Pattern[str]) -> list[tuple[str, Path]]:
     from huggingface_hub import snapshot_download
 
-    pooch.get_logger().setLevel("WARNING")
     listing: list[tuple[str, Path]] = []
     for address in addresses:
-        name = address.rpartition("/")[2]
+        file = folder / unquote(address.rpartition("/")[2])
         if address.startswith("hf://datasets/"):
             repository = address.removeprefix("hf://datasets/")
-            snapshot_download(repository, repo_type="dataset", allow_patterns="*.parquet", local_dir=folder / name)
+            snapshot_download(repository, repo_type="dataset", allow_patterns="*.parquet", local_dir=file)
         else:
-            pooch.retrieve(address, known_hash=None, fname=name, path=folder, progressbar=True)
-        listing += contents(folder / name, folder.with_name("unpacked"))
+            _download_file(address, file)
+        listing += contents(file, folder.with_name("unpacked"), pattern)
     return listing
+
+
+def _download_file(address: str, file: Path) -> None:
+    """Say how large the file is, and download it. A busy server is tried again after a while."""
+    import pooch
+    import requests
+
+    def announce(response: requests.Response, **_: object) -> None:
+        if response.ok and not response.is_redirect:
+            size = int(response.headers.get("content-length", 0))
+            amount = f"{size / 1e6:,.1f} MB" if size else "a file of unstated size"
+            print(f"Downloading {amount} from {address}", file=sys.stderr)
+
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_SECONDS, hooks={"response": announce})
+    for wait in (*_WAITS, None):
+        try:
+            pooch.retrieve(address, known_hash=None, fname=file.name, path=file.parent, downloader=downloader)
+            return
+        except requests.HTTPError as error:
+            if wait is None or error.response is None or error.response.status_code not in _BUSY:
+                raise
+            time.sleep(wait)
 
 
 def _check(dataset: Dataset, files: dict[str, Path]) -> None:

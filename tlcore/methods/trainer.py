@@ -138,7 +138,7 @@ class DeepClassifier(NetworkSettings):
         self._finish(data, X)
         self.network_.zero_grad()
         if self.backbone is None:  # in double precision, a row's scores do not depend on its batch
-            self.network_.to("cpu", torch.float64)
+            self.network_.cpu().double()  # in this order, since an Apple GPU has no doubles
 
     def _optimiser(self) -> torch.optim.SGD:
         head: list[Tensor] = []

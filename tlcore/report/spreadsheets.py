@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
-# What a spreadsheet would run as a formula. Signed numbers are safe.
-_FORMULA = re.compile(r"(?![+-]\d*\.?\d*$)\s*[=+\-@]")
+# What a spreadsheet would run as a formula: at the start of a cell, or after a character at which some spreadsheets
+# start a new one. Signed numbers are safe.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?![+-]\d*\.?\d*$)(?=[ "]*[=+\-@])""")
 
 
 def as_text(cell: Any) -> Any:
-    """The cell, with a leading apostrophe if it is text that a spreadsheet would run."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    """The cell, with an apostrophe before any part that a spreadsheet would run."""
+    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell

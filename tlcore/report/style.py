@@ -51,6 +51,14 @@ def new_figure(height: float) -> Figure:
     return Figure(figsize=(WIDTH, height), layout="constrained")
 
 
+def new_panel(title: str, height: float, width: float = WIDTH / 2) -> tuple[Figure, Any]:
+    """A figure with one pair of axes. A page puts panels side by side, or below each other where it is narrow."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    ax = figure.subplots()
+    ax.set_title(title, loc="left")
+    return figure, ax
+
+
 def saved(figure: Figure, form: str) -> bytes:
     """The figure as ``svg`` or ``pdf``, with no date inside."""
     stream, date = io.BytesIO(), {"svg": "Date", "pdf": "CreationDate"}[form]

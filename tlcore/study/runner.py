@@ -8,6 +8,7 @@ from typing import Any
 from joblib import Parallel, delayed
 
 from tlcore.data.corpus import Corpus
+from tlcore.methods import estimator_class
 from tlcore.study.benchmarks import benchmark, load, task_domains
 from tlcore.study.code import Parcel
 from tlcore.study.execute import execute
@@ -30,8 +31,16 @@ def compute(runs: Mapping[str, Run], jobs: int = -1, device: str = "cpu", schedu
         corpus = load(data, backbone, domains, "cpu" if scheduler else device)
         if scheduler:
             yield from _on_cluster(_jobs(group, corpus), corpus, device, scheduler)
-        else:
-            yield from _on_this_machine(_jobs(group, corpus), corpus, device, jobs if len(group) > 1 else 1)
+            continue
+        # Each process that used a GPU would open a context of its own there, so this one does all of that work.
+        here = {key: run for key, run in group.items() if device != "cpu" and hasattr(_traits(run), "device")}
+        others = {key: run for key, run in group.items() if key not in here}
+        yield from _on_this_machine(_jobs(others, corpus), corpus, "cpu", jobs if len(others) > 1 else 1)
+        yield from _on_this_machine(_jobs(here, corpus), corpus, device, 1)
+
+
+def _traits(run: Run) -> Any:
+    return estimator_class(run.method) if run.estimator is None else run.estimator
 
 
 def _jobs(runs: Mapping[str, Run], corpus: Corpus) -> Jobs:

@@ -102,7 +102,8 @@ class AutoTransfer(TransferClassifier):
     def _fit(self, data: Domains) -> None:
         seed = check_random_state(0 if self.random_state is None else self.random_state).randint(2**31)
         raw, data = data.X, replace(data, X=self.scaler_(data.X))
-        self.sources_, self.explanation_ = data.sources, []
+        self.sources_ = data.sources
+        self.explanation_: list[str] = []
         weights = self._row_weights(data)
         kept = data.labelled & (weights > 0)
         kept[np.random.RandomState(seed).permutation(np.flatnonzero(~data.labelled))[:_MOST_TARGET_ROWS]] = True
@@ -153,9 +154,8 @@ class AutoTransfer(TransferClassifier):
         proposals = [Proposal(0, too_few, [])]
         by_words = enough * suits_words(held_out) if words else 0
         if by_words:
-            members = [member.coef for member in self.plain_.members if isinstance(member, Linear)]
-            linear = np.tensordot(self.plain_.factors, members, axes=1)
-            proposal = propose_words(data, weights, linear, held_out, self.strategy)
+            assert isinstance(self.plain_, Linear)
+            proposal = propose_words(data, weights, self.plain_.coef, held_out, self.strategy)
             proposals.append(replace(proposal, trust=by_words * proposal.trust))
         if enough > by_words:
             proposal, weights = propose_clusters(data, weights, held_out, width, self.strategy)
@@ -177,9 +177,9 @@ class AutoTransfer(TransferClassifier):
         shares = [vote.share * softmax(vote.scorer.scores(rows), axis=1) for vote in self.votes_]
         return log_shares(np.sum(shares, axis=0))
 
-    def predict_plain(self, X: Any) -> np.ndarray:
-        """The labels that the plain classifier gives, without any adaptation."""
-        return self.classes_[self._by_blocks(lambda block: self.plain_.scores(self._rows(block)), X).argmax(axis=1)]
+    def predict_plain_proba(self, X: Any) -> np.ndarray:
+        """The class probabilities that the plain classifier gives, without any adaptation."""
+        return softmax(self._by_blocks(lambda block: self.plain_.scores(self._rows(block)), X), axis=1)
 
     def _embed(self, X: Matrix, target: bool = True) -> np.ndarray:
         leader = max(self.votes_, key=lambda vote: vote.share).scorer
@@ -198,6 +198,6 @@ class AutoTransfer(TransferClassifier):
         return {
             "trust": round(self.trust_, 2),
             "weights": self.source_weights_.round(3).tolist(),
-            "plain": scoring.accuracy(self.predict_plain(scoring.X)),
+            "plain": scoring.accuracy(self.classes_[self.predict_plain_proba(scoring.X).argmax(axis=1)]),
             "calibration_error": scoring.calibration_error(self.classes_[shares.argmax(axis=1)], shares.max(axis=1)),
         }

@@ -7,6 +7,8 @@ from tlcore.methods.auto.votes import Linear
 
 # Added to each word's weight in each class. A text's tf-idf weights have unit length, so this is about two mentions.
 _SMOOTHING = 0.2
+# So small a share of a text is not worth taking back.
+_NEGLIGIBLE_SHARE = 0.02
 
 
 class WordCounts:
@@ -26,11 +28,15 @@ class WordCounts:
 
         Otherwise a text's rare words would vouch for whatever label it had been given.
         """
-        lengths, found = np.diff(X.indptr), np.empty(shares.shape)
+        log_totals = np.log(self.totals)
+        found = X @ (log_totals - self.log_class_totals)
         for label, own_shares in enumerate(shares.T):
-            others = np.take(self.totals[:, label], X.indices) - X.data * np.repeat(own_shares, lengths)
-            log_shares = np.log(np.maximum(others, _SMOOTHING)) - self.log_class_totals[label]
-            found[:, label] = sp.csr_array((X.data * log_shares, X.indices, X.indptr), X.shape).sum(axis=1)
+            rows = np.flatnonzero(own_shares > _NEGLIGIBLE_SHARE)
+            texts = X[rows]
+            own = texts.data * np.repeat(own_shares[rows], np.diff(texts.indptr))
+            totals = np.ascontiguousarray(self.totals[:, label]).take(texts.indices)
+            texts.data = texts.data * np.log(np.maximum(totals - own, _SMOOTHING) / totals)
+            found[rows, label] += texts.sum(axis=1)
         return found
 
     def leaving_out(self, X: sp.csr_array, shares: np.ndarray) -> np.ndarray:

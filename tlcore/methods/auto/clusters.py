@@ -107,14 +107,21 @@ def _centred_or_not(data: Domains, weights: np.ndarray, strategy: str) -> dict[s
     """The target labelled as it is, and once centred on the source, with the share that each labelling earns."""
     target, linear = data.X[data.target], logistic(data, weights, C_EMBEDDING)
     gap = target.mean(axis=0) - np.average(data.X[data.source], axis=0, weights=weights[data.source])
+
+    def fit_centred() -> Prototypes:
+        if not data.labelled[data.target].any():
+            return Prototypes(data, weights, gap, linear)
+        moved = replace(data, X=data.X - np.outer(data.target, gap))  # labelled target rows move with the others
+        return Prototypes(data, weights, gap, logistic(moved, weights, C_EMBEDDING))
+
     if strategy == "centred":
-        return {"centred": (1.0, Prototypes(data, weights, gap, linear))}
+        return {"centred": (1.0, fit_centred())}
     uncentred, shift = Prototypes(data, weights, 0 * gap, linear), unexplained_shift(data, weights)
     size = shift.size / shift.within_classes
     share = ramp(size, *_CENTRING_SHIFT) if strategy == "auto" else 0
     if not share:
         return {"uncentred": (1.0, uncentred)}
-    centred, graph = Prototypes(data, weights, gap, linear), neighbour_means(unit_rows(target - target.mean(axis=0)))
+    centred, graph = fit_centred(), neighbour_means(unit_rows(target - target.mean(axis=0)))
     lead = centred.coherence(graph) - uncentred.coherence(graph) + _BENEFIT_OF_DOUBT * max(size - _USUAL_SHIFT, 0)
     share *= ramp(lead, *_CENTRING_COHERENCE)
     return {"centred": (share, centred), "uncentred": (1 - share, uncentred)}

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -31,7 +32,14 @@ def logistic(data: Domains, weights: np.ndarray, C: float) -> np.ndarray:
     known = data.take(data.labelled)
     coef = np.zeros((data.X.shape[1] + 1, data.n_classes))
     coef[-1] = np.where(known.one_hot.any(axis=0), 0, _ABSENT_LOGIT)
-    if len(set(known.y)) > 1:
+    if len(present := np.unique(known.y)) > 2 and sp.issparse(known.X) and known.X.shape[1] > len(known.y):
+        # With many classes and more words than texts, the dual problems of one class against the rest are far quicker.
+        one = LogisticRegression(C=C, solver="liblinear", dual=True, tol=1e-2, random_state=0)
+        for label in present:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                one.fit(known.X, known.y == label, weights[data.labelled])
+            coef[:, label] = np.append(one.coef_, one.intercept_)
+    elif len(present) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model = LogisticRegression(C=C, max_iter=300).fit(known.X, known.y, weights[data.labelled])
         coef[:, model.classes_] = class_coefficients(model, 0.5)
@@ -107,7 +115,7 @@ def _folds(y: np.ndarray) -> list[np.ndarray]:
 
 def fit_plain(
     data: Domains, raw: Matrix, weights: np.ndarray, *, C: float, partner: str | None, seed: int
-) -> tuple[Pool, HeldOut]:
+) -> tuple[Scorer, HeldOut]:
     """Logistic regression and its `partner`, "trees" or "naive Bayes", weighed and calibrated on held-out rows."""
     labelled = np.flatnonzero(data.labelled)
     known, weights = data.take(labelled), weights[labelled]
@@ -132,4 +140,8 @@ def fit_plain(
 
     stacked = np.stack(list(unseen.values()))
     factors = calibration(stacked, known.one_hot[held])
-    return Pool(members, factors), HeldOut(labelled[held], known.y[held], np.tensordot(factors, stacked, 1), unseen)
+    linear = [member.coef for member in members if isinstance(member, Linear)]
+    pool: Scorer = Pool(members, factors)
+    if len(linear) == len(members):  # then their sum is one linear model, which takes less room
+        pool = Linear(np.tensordot(factors, linear, axes=1).astype(np.float32))
+    return pool, HeldOut(labelled[held], known.y[held], np.tensordot(factors, stacked, 1), unseen)

@@ -43,7 +43,8 @@ class Prototypes:
         X, labels = target.X - shift, target.y
         members = source.one_hot * weights[data.source, None]
         sizes = members.sum(axis=0) + 1
-        self.log_prior = np.log(sizes / sizes.sum())
+        labelled = sizes + weights[data.target] @ target.one_hot
+        self.log_prior = np.log(labelled / labelled.sum())
         anchors = (members / np.maximum(sizes - 1, 1e-12)).T @ source.X
         residuals = (source.X - anchors[source.y]) * np.sqrt(weights[data.source, None])
         scatter = residuals.T @ residuals

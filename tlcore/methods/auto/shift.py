@@ -34,7 +34,8 @@ def unexplained_shift(data: Domains, weights: np.ndarray) -> Shift:
 
     A target that merely has other class proportions has a mean of its own, but no such shift.
     """
-    members = data.one_hot * (weights * data.source)[:, None]
+    only_in_target = ~np.isin(data.y, data.y[data.source])  # a class that the user has added
+    members = data.one_hot * (weights * (data.source | only_in_target))[:, None]
     members = members[:, members.any(axis=0)]
     sizes = members.sum(axis=0)
     means, target = (data.X.T @ (members / sizes)).T, data.X.T @ (data.target / data.target.sum())

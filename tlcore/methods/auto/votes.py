@@ -33,7 +33,7 @@ class Linear:
     coef: np.ndarray
 
     def scores(self, rows: Rows) -> np.ndarray:
-        return rows.scaled @ self.coef[:-1] + self.coef[-1]
+        return rows.scaled.astype(float) @ self.coef[:-1] + self.coef[-1]
 
 
 @dataclass

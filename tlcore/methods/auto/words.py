@@ -16,7 +16,9 @@ _ROUNDS = 12  # of expectation maximisation
 _BALANCING_PASSES = 20
 # While the class proportions are held, scores of unit spread are multiplied by the first number to give logits. Once
 # they are free, raw log-likelihoods are multiplied by the second.
-_HELD_SHARPNESS, _FREE_SHARPNESS = 1.5, 4.0
+_HELD_SHARPNESS, _FREE_SHARPNESS = 2.2, 4.0
+# The same for the plain classifier, when its class proportions are read.
+_PLAIN_SHARPNESS = 1.5
 # The plain classifier's scores count this much beside the target's own words, where classes are not topics.
 _ANCHOR = 0.5
 # The bounds of each judgement's ramp: where it is 0, and where it is 1.
@@ -97,7 +99,7 @@ class _Texts:
         coef[-1] += _balancing_bias(self.scores(coef), proportions)
         coef *= calibration(self.scores(coef)[None], shares)
         coef[-1] += _balancing_bias(self.scores(coef), proportions)
-        return Linear(coef)
+        return Linear(coef.astype(np.float32))
 
     def likelihood(self, shares: np.ndarray) -> float:
         """How well the mixture of classes explains a text that it has not counted, on average."""
@@ -140,7 +142,7 @@ def propose_words(data: Domains, weights: np.ndarray, plain: np.ndarray, held_ou
         _give(votes, Vote("uncentred", topical * ramp(gain, *_BETTER_FREE) if strategy == "auto" else 1.0, free))
     # Elsewhere, as in sentiment, a shift moves the plain classifier's proportions little. If they have moved far,
     # the mix of classes has changed.
-    seen = softmax(_HELD_SHARPNESS * _unit_spread(texts.scores(plain)), axis=1).mean(axis=0)
+    seen = softmax(_PLAIN_SHARPNESS * _unit_spread(texts.scores(plain)), axis=1).mean(axis=0)
     moved = (1 - topical) * ramp(abs(seen - proportions).sum() / 2, *_MIX_MOVED) if strategy == "auto" else 0
 
     reasons = ["The target uses other words than the sources, so it learnt which of them go with each class."]

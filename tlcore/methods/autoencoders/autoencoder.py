@@ -85,7 +85,7 @@ class Autoencoder:
         # A narrow table is stored by columns, the layout in which the decoder's output is compared with it.
         X = np.asfortranarray(dense(data.X)) if m <= _NARROW else data.X
         self.X, self.Xt = Rows(X, device, dtype), Rows(X.T, device, dtype)
-        is_text = sp.issparse(X) and m > _FEWEST_WORDS and X.nnz < _FILLED_BY_TEXT * n * m
+        is_text = sp.issparse(data.X) and m > _FEWEST_WORDS and data.X.nnz < _FILLED_BY_TEXT * n * m
         self.rare_words = RareWords(self.X) if interpolate and C > 2 and is_text else None
         self.squared_norm = float(self.X.values.square().sum())
         self.feature_means = np.asarray(X.sum(axis=0), dtype=float) / n
@@ -120,7 +120,7 @@ class Autoencoder:
         divergence = 0.0
         if self.means is not None:
             divergence, d_means = _divergence((self.means @ Y.T).cpu().numpy().astype(float))  # f₂, Eq. 10
-            dY.addmm_(torch.from_numpy(d_means.T).to(dY), self.means, alpha=self.beta)
+            dY.addmm_(dY.new_tensor(d_means.T), self.means, alpha=self.beta)
 
         dY = _through_sigmoid(dY, Y)
         self.Xt.add_product(dY.T, to=g.W1)

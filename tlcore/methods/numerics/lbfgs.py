@@ -103,7 +103,7 @@ class LBFGS(Descent):
         remainder = steps_by_changes.diagonal() * first + size * (changes_by_changes @ first - self.projected[changes])
         weights = np.zeros(len(self.gram))
         weights[steps], weights[changes] = dtrsv(steps_by_changes, remainder, trans=1), -size * first
-        weights_on_device = torch.from_numpy(weights).to(self.point)
+        weights_on_device = self.point.new_tensor(weights)
         return torch.addmv(self.gradient, self.pairs.T, weights_on_device, beta=-size, alpha=-1)
 
     def step(self) -> bool:

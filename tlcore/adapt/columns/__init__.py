@@ -1,0 +1,1 @@
+"""The roles that a column of a table can have, and the schema that gives each column its role."""

@@ -1,0 +1,44 @@
+"""A plain space in which rows can be compared, whatever the method: for likeness, for the picture, and for studies."""
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from tlcore.adapt.pipeline import Features
+from tlcore.methods.numerics.columns import dense
+from tlcore.methods.numerics.domains import Matrix
+from tlcore.methods.numerics.scaling import Scaler, unit_rows
+from tlcore.methods.numerics.tables import TableEncoder
+
+# A word that more than this share of the texts hold says little about any two being alike. Where the counts have more
+# filled cells than the second number, such words are left out, since they would be most of the work of comparing.
+_COMMON_SHARE, _LARGE_COLLECTION = 0.05, 200_000
+
+
+class Space:
+    """Words become tf-idf weights, images' features get unit length, and a table's columns are standardised."""
+
+    def __init__(self, features: Features, *, images: bool) -> None:
+        self.words = self.encoder = self.scaler = None
+        if features.counts is not None:
+            n_texts, n_words = features.counts.shape
+            holders = np.bincount(features.counts.indices, minlength=n_words)
+            self.telling = holders <= (_COMMON_SHARE * n_texts if features.counts.nnz > _LARGE_COLLECTION else n_texts)
+            self.telling |= not self.telling.any()
+            self.words = Scaler(features.counts[:, self.telling], "counts")
+        if isinstance(features.values, pd.DataFrame):
+            self.encoder = TableEncoder(features.values)
+        if features.values is not None and not images:
+            has_categories = self.encoder is not None and self.encoder.categories
+            self.scaler = Scaler(self._numbers(features), "columns" if has_categories else "auto")
+
+    def _numbers(self, features: Features) -> Matrix:
+        return features.values if self.encoder is None else self.encoder(features.values)
+
+    def __call__(self, features: Features) -> Matrix:
+        parts = [] if self.words is None else [self.words(features.counts[:, self.telling])]
+        if features.values is not None:
+            parts.append((self.scaler or unit_rows)(self._numbers(features)))
+        if self.words is None:
+            return (parts[0] if self.encoder is None else dense(parts[0])).astype(np.float32)
+        return sp.hstack(list(map(sp.csr_array, parts)), "csr", dtype=np.float32)

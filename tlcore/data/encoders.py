@@ -1,0 +1,42 @@
+"""Sentence encoders, which give a text a vector that reflects its meaning."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from tlcore.data.cache import DataError
+
+#: Short names, and the models on the Hugging Face hub that they stand for.
+NAMED = {
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "minilm-multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+_IMAGE_LIBRARIES = ("timm/", "hf-hub:", "hf_hub:")
+
+
+def is_encoder(backbone: str) -> bool:
+    """Whether `backbone` names a sentence encoder: by a short name, by its name on the hub, or by its folder."""
+    on_the_hub = "/" in backbone and not backbone.startswith(_IMAGE_LIBRARIES)
+    return backbone in NAMED or on_the_hub or backbone.startswith(("all-", "paraphrase-", "multi-qa-"))
+
+
+@lru_cache(1)
+def _load(name: str, device: str) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError:
+        raise DataError("A sentence encoder needs tlcore's 'text' extra: pip install 'tlcore[text]'.") from None
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    try:
+        return SentenceTransformer(NAMED.get(name, name), device=device)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise DataError(f"Cannot load the sentence encoder {name!r}: {error}") from error
+
+
+def encode(texts: Sequence[str], name: str, device: str = "cpu") -> np.ndarray:
+    """One vector of unit length a text. The encoder reads only the first few hundred words of each."""
+    return _load(name, device).encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
