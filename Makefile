@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test benchmarks
+.PHONY: book test lab benchmarks
 
 book: .venv/installed
 	$(BIN)/tlcore book
@@ -11,6 +11,10 @@ test: .venv/installed-all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses auto
+
+lab: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[lab]"
+	$(BIN)/jupyter lab notebooks/findings.ipynb
 
 benchmarks: .venv/installed-all
 	$(BIN)/python -m benchmarks

@@ -15,6 +15,7 @@ sphinx:
       - myst_nb
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
+      - sphinx.ext.viewcode
       - sphinx-mathjax-offline
       - sphinx_book_theme
       - sphinx_comments
@@ -23,15 +24,18 @@ sphinx:
       - sphinx_external_toc
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
+      - tlcore.report.reference
     html_context:
       default_mode: auto
     html_static_path: [book/_static]
     html_css_files: [tlcore.css]
+    html_js_files: [tlcore.js]
     html_theme_options:
+      secondary_sidebar_items: [] # the tables need the width
       home_page_in_toc: true
       use_download_button: true
       navigation_with_keys: false
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     nb_render_markdown_format: myst
     autodoc_typehints: none
     autodoc_preserve_defaults: true

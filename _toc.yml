@@ -1,6 +1,11 @@
 format: jb-book
 root: index # made from notebooks/findings.ipynb
 parts:
+  - caption: Start here
+    chapters:
+      - file: notebooks/beyond/primer
+      - file: book/rivals
+      - file: book/glossary
   - caption: D-TLDA
     chapters:
       - file: notebooks/dtlda/method
@@ -17,6 +22,12 @@ parts:
       - file: notebooks/multidtnn/ablation
       - file: notebooks/multidtnn/backbones
       - file: notebooks/multidtnn/settings
+  - caption: Check our numbers
+    chapters:
+      - file: notebooks/beyond/evidence
+      - file: notebooks/beyond/runs
+      - file: book/verdicts
+      - file: book/departures
   - caption: Beyond the papers
     chapters:
       - file: notebooks/beyond/add_your_method
@@ -26,8 +37,6 @@ parts:
       - file: notebooks/beyond/adapt
   - caption: Reference
     chapters:
-      - file: book/departures
-      - file: book/verdicts
       - file: book/running
       - file: book/data
       - file: book/cluster

@@ -40,12 +40,22 @@ _CHAPTERS = {
     "ablation": "multidtnn/ablation",
     "auto": "beyond/auto_transfer",
     "mine": "beyond/add_your_method",
+    "build": "multidtnn/method",
+    "primer": "beyond/primer",
+    "evidence": "beyond/evidence",
+    "found": "findings",
+    "verdicts": "findings",
     "speed": "beyond/performance",
 }
 
 
 def notebook_of(anchor: str) -> str | None:
     return PAPER_EXHIBITS[anchor][0] if anchor in PAPER_EXHIBITS else _CHAPTERS.get(anchor.partition("-")[0])
+
+
+def protocol_title(protocol: str) -> str:
+    """What the book calls a protocol. The code's name ``paper`` would read as the paper's own result."""
+    return {"paper": "shared rows", "disjoint": "disjoint rows"}.get(protocol, protocol)
 
 
 def label_of(anchor: str) -> str:

@@ -10,12 +10,15 @@ from html import escape
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tlcore.notebook import check_parameters
-from tlcore.report import style
+from tlcore.data.cache import sources_folder
+from tlcore.notebook import defaults, parameters_in_use
+from tlcore.report import narrow, style
 from tlcore.report.sheets import Sheet
+from tlcore.study import ledger
 from tlcore.study.benchmarks import benchmark
 
-from .contents import PAPER_EXHIBITS, label_of, notebook_of
+from . import links
+from .contents import PAPER_EXHIBITS, label_of, notebook_of, protocol_title
 from .prose import counted
 
 _TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "csv": "text/csv", "tex": "application/x-tex"}
@@ -29,7 +32,7 @@ _HOW_TO_RUN = {"jobs", "device", "scheduler", "recompute"}
 def _origin(runs: pd.DataFrame) -> str:
     data = ", ".join(benchmark(name).title for name in runs.data.unique())
     backbones = ", ".join(name for name in runs.backbone.unique() if name)
-    protocols = ", ".join(runs.protocol.str.partition(":")[0].unique())
+    protocols = ", ".join(map(protocol_title, runs.protocol.str.partition(":")[0].unique()))
     distinct = runs.drop_duplicates("key")
     fresh, seeds = int(distinct.computed.sum()), runs.seed.nunique()
     return (
@@ -43,8 +46,9 @@ def _command(notebook: str, recompute: bool) -> str:
     words = ["tlcore", "book", "--notebook", notebook]
     if recompute:
         words.append("--recompute")
-    for name, value in check_parameters().items():
-        if name not in _HOW_TO_RUN:
+    declared = defaults(sources_folder() / "notebooks" / f"{notebook}.ipynb")
+    for name, value in parameters_in_use(declared).items():
+        if name not in _HOW_TO_RUN and (value != declared[name] or (recompute and name.endswith("seeds"))):
             words += ["-p", name, value if isinstance(value, str) else json.dumps(value)]
     return shlex.join(words)
 
@@ -66,19 +70,31 @@ class Exhibit:
         if self.runs is not None:
             notes += [_STAND_INS[name] for name in self.runs.data.unique() if name in _STAND_INS]
             origin.append(escape(_origin(self.runs)))
-        links = [
+        offers = [
             f'<a download="{self.anchor}.{suffix}" href="data:{_TYPES[suffix]};base64,'
             f'{base64.b64encode(content).decode()}">{"LaTeX" if suffix == "tex" else suffix.upper()}</a>'
             for suffix, content in self.files.items()
         ]
         if notebook := notebook_of(self.anchor):
-            links.append(f'<a download href="../../_sources/notebooks/{notebook}.ipynb">Notebook</a>')
-            links.append(f"<code>{escape(_command(notebook, self.runs is not None))}</code>")
+            offers = [*self._traces(notebook, title), *offers]
+            offers.append(f"<code>{escape(_command(notebook, self.runs is not None))}</code>")
         return (
             f'<figure class="exhibit" id="{self.anchor}">{self.body}<figcaption>'
             f"<p><strong>{escape(title)}.</strong> {escape(' '.join(notes))}</p>"
-            f'<p class="origin">{"<br>".join([*origin, " · ".join(links)])}</p></figcaption></figure>'
+            f'<p class="origin">{"<br>".join([*origin, " · ".join(offers)])}</p></figcaption></figure>'
         )
+
+    def _traces(self, notebook: str, title: str) -> list[str]:
+        """In the built book, links to the exhibit's runs and to its code."""
+        if not links.in_build():
+            return []
+        code = links.to_file(f"_sources/notebooks/{notebook}.ipynb", start=notebook)
+        traces = [f'<a download href="{code}">Its code</a>']
+        if self.runs is not None and self.runs.get("accuracy") is not None:
+            paper = {"dtlda": "D-TLDA: ", "multidtnn": "MultiDTNN: "}.get(notebook.partition("/")[0], "")
+            ledger.note(exhibit=self.anchor, title=paper + title, shown=self.runs.key.unique().tolist())
+            traces.insert(0, f'<a href="{links.to("beyond/runs", start=notebook)}?exhibit={self.anchor}">Its runs</a>')
+        return traces
 
     def __repr__(self) -> str:
         return f"<Exhibit {self.anchor}>"
@@ -90,8 +106,23 @@ def _title(anchor: str, title: str) -> str:
 
 def figure(anchor: str, drawing: Figure, caption: str, runs: pd.DataFrame | None = None, title: str = "") -> Exhibit:
     title, files = _title(anchor, title), {form: style.saved(drawing, form) for form in ("svg", "pdf")}
-    body = f'<div class="scroll">{style.inline(files["svg"], f"{title}. {caption}")}</div>'
+    description, look = f"{title}. {caption}", "small" if drawing.get_figwidth() < style.WIDTH else "scroll"
+    body = f'<div class="{look}">{style.inline(files["svg"], description)}</div>'
+    if links.in_build() and look == "scroll" and narrow.can_stack(drawing):
+        for_phones = style.inline(style.saved(narrow.stack(drawing), "svg"), description)
+        body = (
+            f'<div class="wide">{style.inline(files["svg"], description)}</div><div class="narrow">{for_phones}</div>'
+        )
     return Exhibit(anchor, title, body, caption, files, runs)
+
+
+def folds(parts: Mapping[str, str]) -> str:
+    """Named pieces of HTML, of which the first is open. So is one on disjoint rows, which hold the main finding."""
+    return "".join(
+        f'<details class="fold"{" open" if place == 0 or name == "Disjoint rows" else ""}>'
+        f"<summary>{escape(name)}</summary>{html}</details>"
+        for place, (name, html) in enumerate(parts.items())
+    )
 
 
 def table(
@@ -101,18 +132,12 @@ def table(
     runs: pd.DataFrame | None = None,
     title: str = "",
 ) -> Exhibit:
-    """One sheet, or several in tabs."""
+    """One sheet, or several that fold."""
     title = _title(anchor, title)
     if isinstance(sheets, Sheet):
         body, numbers, latex = sheets.html(), sheets.numbers(), sheets.latex_table(title)
     else:
-        tabs = (
-            f'<input type="radio" id="{anchor}-tab-{i}" name="{anchor}-tabs"{" checked" if i == 0 else ""}>'
-            f'<label class="sd-tab-label" for="{anchor}-tab-{i}">{escape(name)}</label>'
-            f'<div class="sd-tab-content">{sheet.html()}</div>'
-            for i, (name, sheet) in enumerate(sheets.items())
-        )
-        body = f'<div class="sd-tab-set">{"".join(tabs)}</div>'
+        body = folds({name: sheet.html() for name, sheet in sheets.items()})
         numbers = pd.concat({name: s.numbers() for name, s in sheets.items()}, names=["sheet"]).reset_index(0)
         latex = "\n".join(sheet.latex_table(f"{title}: {name}") for name, sheet in sheets.items())
     files = {"csv": numbers.to_csv(index=False, float_format="%.3f").encode(), "tex": latex.encode()}

@@ -55,7 +55,7 @@ def load_task(
 
     Examples
     --------
-    >>> from tlcore import SPL
+    >>> from tlcore import SPL, load_task
     >>> task = load_task("digits", "plain->slanted")
     >>> model = SPL().fit(task.X, task.y, sample_domain=task.sample_domain)
     >>> model.score(task.X[task.scored], task.y_true) > 0.7
@@ -120,6 +120,7 @@ def compare(
 
     Examples
     --------
+    >>> from tlcore import compare
     >>> from sklearn.naive_bayes import GaussianNB
     >>> runs = compare(["SPL", GaussianNB()], "digits", tasks="plain->slanted", seeds=1, jobs=1)
     >>> runs.method.tolist()
@@ -146,6 +147,7 @@ def refit(
 
     Examples
     --------
+    >>> from tlcore import compare, refit
     >>> runs = compare("ELM", "digits", tasks="plain->slanted", seeds=1, jobs=1)
     >>> refit(runs.iloc[0]).accuracy == runs.accuracy[0].item()
     True

@@ -64,11 +64,13 @@ def notebook_names(sources: Path) -> list[str]:
     return sorted(names, key=lambda name: "runs_last" in _roles(sources / "notebooks" / f"{name}.ipynb"))
 
 
-def _for_the_page(executed: Path) -> None:
-    """Fold the code, unless a cell is tagged ``show``, and drop the progress bars."""
+def _for_the_page(executed: Path, front: str) -> None:
+    """Fold the code, unless a cell is tagged ``show``, drop the progress bars, and link to the front page."""
     notebook = nbformat.read(executed, 4)
     for cell in notebook.cells:
-        if cell.cell_type == "code":
+        if cell.cell_type == "markdown":
+            cell.source = cell.source.replace(f"](../{front}.ipynb", "](../../index.md")
+        elif cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
             tags = cell.metadata.tags
             name = next((title for tag, title in _FOLDS.items() if tag in tags), "Code")
@@ -79,7 +81,7 @@ def _for_the_page(executed: Path) -> None:
 
 
 def _as_markdown(executed: Path) -> str:
-    """A notebook's prose and outputs, without its code."""
+    """A notebook's prose and outputs, without its code, for a page that lies one folder higher."""
     blocks = []
     for cell in nbformat.read(executed, 4).cells:
         if cell.cell_type == "markdown":
@@ -87,7 +89,8 @@ def _as_markdown(executed: Path) -> str:
         for data in (output.get("data", {}) for output in cell.get("outputs", ())):
             html = data.get("text/html")
             blocks.append(f"```{{raw}} html\n{html}\n```" if html else data.get("text/markdown", ""))
-    return "\n\n".join(blocks) + "\n"
+    text = re.sub(r"\]\((?!https?:|#)", "](notebooks/", "\n\n".join(blocks))
+    return text.replace("](notebooks/../", "](") + "\n"
 
 
 def _stage(sources: Path, stage: Path, chosen: Sequence[str], repository: str) -> None:
@@ -188,7 +191,7 @@ def build(
             started, executed = time.monotonic(), stage / "notebooks" / f"{name}.ipynb"
             executed.parent.mkdir(parents=True, exist_ok=True)
             run_notebook(sources / "notebooks" / f"{name}.ipynb", executed, given)
-            _for_the_page(executed)
+            _for_the_page(executed, _front(sources))
             ledger.note(notebook=name, seconds=time.monotonic() - started)
             if name == _front(sources):
                 (stage / "index.md").write_text(_as_markdown(executed), encoding="utf-8")

@@ -4,6 +4,7 @@ import ast
 import difflib
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,30 +61,56 @@ def check_value(name: str, value: Any, default: Any) -> None:
     raise ValueError(f"The parameter {name!r} must be {_TYPE_NAMES[type(default)]}; got {value!r}.")
 
 
-def check_parameters() -> dict[str, Any]:
-    """Refuse any parameter from papermill that the running notebook does not declare, or that has another type.
-
-    Returns those that differ from their defaults. It keeps no state: papermill's cell runs right after the
-    notebook's parameters cell, and both are read from the kernel's history.
-    """
+def _history() -> list[str]:
     from IPython import get_ipython
 
-    shell = get_ipython()
-    cells = shell.user_ns["In"] if shell else []
+    return shell.user_ns["In"] if (shell := get_ipython()) else []
+
+
+def check_parameters() -> None:
+    """Refuse any parameter from papermill that the running notebook does not declare, or that has another type.
+
+    papermill's cell runs right after the notebook's parameters cell, and both are read from the kernel's history.
+    """
+    cells = _history()
     places = [place for place, source in enumerate(cells) if source.startswith(_INJECTED)]
     if not places:
-        return {}
+        return
     declared = _literals(cells[places[0] - 1])
     given = _literals(cells[places[0]])
     for name, value in given.items():
         check_name(name, declared)
         check_value(name, value, declared[name])
-    return {name: value for name, value in given.items() if value != declared[name]}
+
+
+def parameters_in_use(declared: Mapping[str, Any]) -> dict[str, Any]:
+    """The `declared` parameters as the running notebook has set them: in its own cell, edited or not, or by papermill."""
+    values = dict(declared)
+    for source in _history():
+        with suppress(ValueError, SyntaxError):  # any other cell holds more than plain values
+            found = _literals(source)
+            if source.startswith(_INJECTED) or found.keys() >= declared.keys():
+                values |= {name: value for name, value in found.items() if name in declared}
+    return values
+
+
+def _own_kernel_manager() -> type:
+    """A manager that knows only this interpreter's kernel. A user's own ``python3`` may be another environment's."""
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+
+    class OwnKernel(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+    return OwnKernel
 
 
 def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], *, echo: bool = False) -> None:
     """Run it in this interpreter's kernel. Progress reaches the terminal, and with `echo` so does what it prints."""
+    import nbformat
     import papermill
+    from nbclient.exceptions import DeadKernelError
 
     kernel_options = [
         "--log-level=CRITICAL",  # else the kernel logs its own shutdown as an error
@@ -100,7 +127,14 @@ def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], 
             stderr_file=sys.stderr,
             stdout_file=sys.stdout if echo else None,
             extra_arguments=kernel_options,
+            kernel_manager_class=_own_kernel_manager(),
         )
+    except DeadKernelError:
+        cells = [cell for cell in nbformat.read(executed, 4).cells if cell.cell_type == "code"]
+        started = [cell for cell in cells if cell.metadata.papermill.get("start_time")] or cells[:1]
+        line = started[-1].source.strip().partition("\n")[0]
+        cause = f"Python died in cell {len(started)} ({line}). The likely cause is too little memory: try fewer rows or jobs."
+        raise NotebookError(str(notebook), cause) from None
     except papermill.PapermillExecutionError as error:
         line = error.source.strip().splitlines()[0]
         raise NotebookError(f"{notebook}, cell {error.exec_count} ({line}): {error.ename}", error.evalue) from error

@@ -8,11 +8,12 @@ from tlcore.study import statistics as rules
 from tlcore.study.benchmarks import benchmark
 from tlcore.study.statistics import Verdict, by_target
 
+from ..prose import listed
 from ..verdicts import Case, Claim
 from . import paper
 
 _HEADLINE = ("D-TLDA-1", "D-TLDA-2")
-_TOO_FEW_SETTINGS = Verdict(rules.UNTESTABLE, "this setting runs fewer than three values")
+_TOO_FEW_SETTINGS = Verdict(rules.UNTESTABLE, "This setting runs too few values of α and β to tell.")
 
 
 def _at_papers_weight(runs: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -25,25 +26,28 @@ def _wins(text: str, *pairs: tuple[str, str]) -> Claim:
 
     def printed(data: str) -> str:
         means = paper.printed_for(data)
-        return "; ".join(f"{means[a] - means[b]:+.1f} over {b}" for a, b in pairs if b in means) or "Not printed"
+        gains = [f"{means[a] - means[b]:.1f} points over {b}" for a, b in pairs if b in means]
+        return f"a gain of {listed(gains)}" if gains else ""
 
     def judge(runs: pd.DataFrame) -> Verdict:
-        gains = {f"over {b}": rules.beats(_at_papers_weight(runs, a), _at_papers_weight(runs, b)) for a, b in pairs}
-        return rules.all_of(gains)
+        scores = {name: _at_papers_weight(runs, name) for pair in pairs for name in pair}
+        return rules.all_of([rules.beats(scores[a], scores[b], a, b) for a, b in pairs])
 
     return Claim(text, printed, judge)
 
 
 def _printed_headline(data: str) -> str:
-    return "; ".join(f"{paper.printed_for(data)[name]} for {name}" for name in _HEADLINE)
+    return listed([f"{paper.printed_for(data)[name]}% for {name}" for name in _HEADLINE])
 
 
 def _headline(runs: pd.DataFrame) -> Verdict:
     data = runs.data.iloc[0]
     if not paper.is_the_papers(data):
-        return Verdict(rules.UNTESTABLE, "the data is a stand-in")
+        return Verdict(
+            rules.UNTESTABLE, "The printed accuracies are for ImageNet, and our images only stand in for it."
+        )
     ours = {name: _at_papers_weight(runs, name).mean().mean() for name in _HEADLINE}
-    return rules.all_of({f"for {name}": rules.level(ours[name], paper.printed_for(data)[name]) for name in ours})
+    return rules.all_of([rules.level(ours[name], paper.printed_for(data)[name], name) for name in ours])
 
 
 def _over_weights(runs: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -53,12 +57,12 @@ def _over_weights(runs: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def _steadier(runs: pd.DataFrame) -> Verdict:
     ours, theirs = _over_weights(runs, "D-TLDA-2"), _over_weights(runs, "TLDA-2")
-    return rules.steadier(ours, theirs) if len(ours) > 2 else _TOO_FEW_SETTINGS
+    return rules.steadier(ours, theirs, "D-TLDA-2", "TLDA-2", "setting") if len(ours) > 2 else _TOO_FEW_SETTINGS
 
 
 def _best_weight(runs: pd.DataFrame) -> Verdict:
     curve = _over_weights(runs, "D-TLDA-2").mean(axis=1)
-    return rules.best_setting(curve, [5, 10]) if len(curve) > 2 else _TOO_FEW_SETTINGS
+    return rules.best_setting(curve, [5, 10], "α = β") if len(curve) > 2 else _TOO_FEW_SETTINGS
 
 
 CLAIMS = (
@@ -68,8 +72,8 @@ CLAIMS = (
     _wins("D-TLDA-2 beats TCA and mSDA", ("D-TLDA-2", "TCA (oracle)"), ("D-TLDA-2", "mSDA")),
     _wins("With no oracle: D-TLDA-2 beats TCA at a fixed width", ("D-TLDA-2", "TCA")),
     _wins("D-TLDA-2 beats LR, SVM, NN and ELM", *(("D-TLDA-2", name) for name in paper.PLAIN)),
-    Claim("D-TLDA is steadier than TLDA over α and β", lambda data: "Figure 4, on images", _steadier),
-    Claim("α = β of 5 to 10 is best", lambda data: "Figure 4, on images", _best_weight),
+    Claim("D-TLDA is steadier than TLDA over α and β", lambda data: "", _steadier),
+    Claim("α = β of 5 to 10 is best", lambda data: "", _best_weight),
 )
 
 
@@ -94,5 +98,5 @@ def cases(runs: pd.DataFrame, longer: pd.DataFrame, summed: pd.DataFrame) -> Ite
         sub_grid = (_with_rivals(short, part), _with_rivals(long, part))
         yield Case(f"{kind}: {benchmark(data).title}", rows, part, sub_grid)
     for (data, rows), part in paper.named(summed).groupby(place, sort=False):
-        setting = f"The paper's setting, with Eq. 4 as a sum: {benchmark(data).title}"
+        setting = f"The paper's setting: {benchmark(data).title}, with the reconstruction error summed as in Eq. 4"
         yield Case(setting, rows, _with_rivals(part, usual[data, rows]))

@@ -22,17 +22,19 @@ _MSDA_SEEDS = 3
 
 def filtered(**settings: Any) -> DTLDA:
     """D-TLDA as the paper has it: u alone decides what stays."""
-    return DTLDA(min_fraction=0, **settings)
+    return DTLDA(**{"min_fraction": 0} | settings)
 
 
 def autoencoders(u: float = 1e-5, **settings: Any) -> list[TLDA]:
     """TLDA and D-TLDA. Each fit gives both heads, so these are the paper's four variants."""
-    return [TLDA(**settings), filtered(u=u, **settings)]
+    of_the_filter = DTLDA().get_params().keys() - TLDA().get_params().keys()
+    shared = {name: value for name, value in settings.items() if name not in of_the_filter}
+    return [TLDA(**shared), filtered(u=u, **settings)]
 
 
 def tied(weights: Sequence[float], **settings: Any) -> list[TLDA]:
     """Both autoencoders at each of these values of α = β."""
-    return [model for weight in weights for model in autoencoders(alpha=weight, beta=weight, **settings)]
+    return [model for weight in weights for model in autoencoders(**{"alpha": weight, "beta": weight} | settings)]
 
 
 def rivals(data: str | list[str], seeds: int, **options: Any) -> pd.DataFrame:

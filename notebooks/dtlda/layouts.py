@@ -42,14 +42,18 @@ def sorted_tasks(runs: pd.DataFrame) -> Figure:
 
 
 def by_task(runs: pd.DataFrame) -> dict[str, sheets.Sheet]:
-    """Tables 5 and 6: a tab for each protocol, with a row for each task and the paper's own setting first."""
+    """Tables 5 and 6: a sheet for each protocol, with a row for each task and the paper's own setting first."""
     data, columns = runs.data.iloc[0], ["setting", "name"]
     runs = paper.named(runs).sort_values("alpha", key=lambda alpha: alpha.mask(alpha == paper.WEIGHT, 0), kind="stable")
     runs = runs.assign(setting=runs.alpha.map("α = β = {:g}".format), task=runs.task.map(sheets.arrow))
     printed = pd.DataFrame({"task": "Printed mean", "setting": f"α = β = {paper.WEIGHT:g}", "name": paper.VARIANTS})
     printed = printed.assign(mean=paper.printed_for(data)[paper.VARIANTS].to_numpy(), sd=float("nan"))
     tabs = {}
-    for title, part in runs.groupby("rows_used", sort=False):
+    # A sheet holds two settings, which is as many as a page has room for.
+    settings = list(runs.alpha.unique())
+    pairs = {alpha: settings[place - place % 2 :][:2] for place, alpha in enumerate(settings)}
+    named_pairs = runs.alpha.map(lambda alpha: ", α = β = " + " and ".join(map("{:g}".format, pairs[alpha])))
+    for title, part in runs.groupby(runs.rows_used + (named_pairs if len(settings) > 2 else ""), sort=False):
         lines = [summarise(part, ["task", *columns]), summarise(part.assign(task="Mean"), ["task", *columns])]
         if paper.is_the_papers(data):
             lines.append(printed[printed.setting.isin(part.setting)])

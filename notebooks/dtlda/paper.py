@@ -27,6 +27,7 @@ VARIANTS = ["TLDA-1", "TLDA-2", "D-TLDA-1", "D-TLDA-2"]
 TRANSFER = ["TCA", "TCA (oracle)", "mSDA"]
 PLAIN = ["LR", "SVM", "NN", "ELM"]
 COLOURS = dict(zip(VARIANTS, (style.SKY, style.BLUE, style.ORANGE, style.RED), strict=True))
+COLOURS |= {"LR": style.GREEN, "LR with the filter": style.PURPLE}
 PROTOCOL_TITLES = {"paper": "Shared rows", "disjoint": "Disjoint rows"}
 RECONSTRUCTED = "Algorithm 1 and this exhibit's form are reconstructed."
 #: TCA's number of components where target labels may not choose it.

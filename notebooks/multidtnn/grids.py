@@ -1,6 +1,6 @@
 """The grids that several chapters on MultiDTNN run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,11 +16,20 @@ NINE_VALUES = [0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0]
 LONGER = 4 * SourceOnly().max_iter
 
 
-def thirteen(data: list[str], methods: Sequence[str] = (*ONE_SOURCE, *MULTI_SOURCE), **options: Any) -> pd.DataFrame:
-    """Single-source methods on every pair of domains, and all methods with the other domains as sources."""
+def thirteen(
+    data: list[str],
+    methods: Sequence[str] = (*ONE_SOURCE, *MULTI_SOURCE),
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Single-source methods on every pair of domains, and all methods with the other domains as sources.
+
+    `settings` are parameters of MultiDTNN.
+    """
+    every = [MultiDTNN(**settings or {}) if method == "MultiDTNN" else method for method in methods]
     single = [method for method in methods if method not in MULTI_SOURCE]
     pairs = [compare(single, data, tasks="one", **options)] if single else []
-    return pd.concat([*pairs, compare(methods, data, tasks="others", **options)], ignore_index=True)
+    return pd.concat([*pairs, compare(every, data, tasks="others", **options)], ignore_index=True)
 
 
 def first_task(data: str) -> str:
@@ -28,9 +37,11 @@ def first_task(data: str) -> str:
     return benchmark(data).tasks("others")[0]
 
 
-def trade_offs(data: list[str], values: Sequence[float] = NINE_VALUES, **options: Any) -> pd.DataFrame:
+def trade_offs(
+    data: list[str], values: Sequence[float] = NINE_VALUES, settings: Mapping[str, Any] | None = None, **options: Any
+) -> pd.DataFrame:
     """MultiDTNN at each λ, on the first task of each data set."""
-    models = [MultiDTNN(trade_off=value) for value in values]
+    models = [MultiDTNN(**{**(settings or {}), "trade_off": value}) for value in values]
     return pd.concat([compare(models, name, tasks=first_task(name), **options) for name in data], ignore_index=True)
 
 

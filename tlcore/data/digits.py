@@ -25,6 +25,21 @@ def load_shifted_digits() -> Corpus:
     return Corpus(X / 16, digits.target.astype(str), domain)
 
 
+def load_marked_digits() -> Corpus:
+    """Threes, fives and eights. In the domain "marked", a dot at the left edge gives the digit away by its height.
+
+    In the domain "smudged", that edge holds random ink.
+    """
+    from sklearn.datasets import load_digits
+
+    digits, rng, chosen = load_digits(), np.random.RandomState(0), [3, 5, 8]
+    rows = rng.permutation(np.flatnonzero(np.isin(digits.target, chosen)))
+    images, labels, is_marked = digits.images[rows] / 16, digits.target[rows], np.arange(len(rows)) % 2 == 0
+    heights = np.arange(8) // 3 == np.searchsorted(chosen, labels)[:, None]
+    images[:, :, 0] = np.where(is_marked[:, None], heights, rng.uniform(0.4, 1, heights.shape))
+    return Corpus(images.reshape(len(rows), -1), labels.astype(str), np.where(is_marked, "marked", "smudged"))
+
+
 def write_digit_tables(folder: Path) -> list[Path]:
     """Three of the domains as CSV files, for trying ``tlcore adapt``. The last makes a good target."""
     digits = load_shifted_digits()

@@ -15,6 +15,8 @@ from tlcore.study.statistics import summarise
 
 # A line of more points than this has no markers.
 _MOST_MARKERS = 25
+_BELOW: dict[str, Any] = {"lw": 2.2, "ms": 5.5, "zorder": 2}
+_ABOVE: dict[str, Any] = {"lw": 1.2, "ms": 3, "zorder": 3, "dashes": (3, 1.5)}
 ACCURACY = "Accuracy (%)"
 
 
@@ -57,7 +59,9 @@ def lines(
     for (panel, name), line in summary.sort_values(x).groupby(["panel", "name"]):
         ax = axes[panel]
         marker = style.MARKERS[names.index(name) % len(style.MARKERS)] if len(line) <= _MOST_MARKERS else ""
-        (handles[name],) = ax.plot(line[x], line["mean"], color=colours[name], marker=marker)
+        # Lines often coincide. Every second one is thin, dashed and drawn on top, so that the one below still shows.
+        look = _ABOVE if names.index(name) % 2 else _BELOW
+        (handles[name],) = ax.plot(line[x], line["mean"], color=colours[name], marker=marker, **look)
         ax.fill_between(line[x], line["mean"] - line.sd, line["mean"] + line.sd, color=colours[name], alpha=0.2, lw=0)
     for panel, ax in axes.items():
         ax.grid(axis="y")
@@ -129,4 +133,20 @@ def dots(runs: pd.DataFrame, column: str) -> Figure:
     ax.set_yticks(range(len(rows)), rows)
     ax.grid(axis="x")
     figure.legend(handles, names, loc="outside upper center", ncols=legend_columns)
+    return figure
+
+
+@style.styled()
+def gain_map(gains: pd.DataFrame, limit: float) -> Figure:
+    """A cell for each value, blue for a gain and red for a loss. The colours are full at ± `limit`."""
+    figure = style.new_figure(1.5 + 0.27 * len(gains))
+    ax = figure.subplots()
+    ax.imshow(gains, cmap="RdBu", vmin=-limit, vmax=limit, aspect="auto", interpolation="none")
+    for (row, column), gain in np.ndenumerate(gains.to_numpy()):
+        text = f"{gain:+.0f}".replace("-", "−") if abs(gain) >= 0.5 else "0"
+        ax.text(column, row, text, ha="center", va="center", color="white" if abs(gain) > 0.6 * limit else "black")
+    ax.set_yticks(range(len(gains)), gains.index)
+    ax.set_xticks(range(gains.shape[1]), gains.columns, rotation=40, ha="left", rotation_mode="anchor")
+    ax.tick_params(length=0, labeltop=True, labelbottom=False)
+    ax.set_frame_on(False)
     return figure

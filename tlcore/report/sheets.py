@@ -42,7 +42,7 @@ class Sheet:
         return cells if self.bold is None else cells.mask(self.bold.to_numpy(), before + cells + after)
 
     def html(self) -> str:
-        cells = _map_text(self.cells, escape)
+        cells = _map_text(self.cells, lambda text: escape(text).replace("± ", "±\u00a0"))
         markup = self._emphasised(cells, "<b>", "</b>").to_html(escape=False, border=0, index_names=False)
         return f'<div class="scroll{" prose" if self.prose else ""}" tabindex="0">{markup}</div>'
 

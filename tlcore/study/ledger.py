@@ -21,6 +21,11 @@ def kept_in(file: Path, *, dry_run: bool = False) -> Iterator[None]:
         del os.environ[_VARIABLE]
 
 
+def folder() -> Path | None:
+    """Where the build stages the book's sources, or None outside a build."""
+    return Path(os.environ[_VARIABLE]).parent if _VARIABLE in os.environ else None
+
+
 def note(**entry: Any) -> None:
     if _VARIABLE in os.environ:
         with Path(os.environ[_VARIABLE]).open("a") as stream:

@@ -44,6 +44,7 @@ def load_runs(folder: str | Path | None = None) -> pd.DataFrame:
 
     Examples
     --------
+    >>> from tlcore import load_runs
     >>> runs = load_runs()
     >>> sorted(runs.query("data == '20news' and method == 'TLDA' and alpha == 5").protocol.unique())
     ['disjoint', 'paper']

@@ -75,6 +75,7 @@ class AutoTransfer(TransferClassifier):
 
     Examples
     --------
+    >>> from tlcore import AutoTransfer
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> model = AutoTransfer().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
     >>> model.predict(X[2:]).tolist(), model.strategy_

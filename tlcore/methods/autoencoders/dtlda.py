@@ -23,6 +23,7 @@ class DTLDA(FilterSettings, TLDA):
 
     Examples
     --------
+    >>> from tlcore import DTLDA
     >>> X, y = [[4, 0, 6], [0, 4, 6], [4, 0, 1], [0, 4, 1]], [0, 1, None, None]
     >>> model = DTLDA(random_state=0).fit(X, y, sample_domain=[0, 0, -1, -1])
     >>> model.filter_.get_support().tolist(), model.predict(X[2:]).tolist()

@@ -73,6 +73,7 @@ class MarginalFilter(FilterSettings, DomainTransformer, SelectorMixin, RequestsD
 
     Examples
     --------
+    >>> from tlcore import MarginalFilter
     >>> X = [[5, 4, 1], [5, 1, 4]]
     >>> MarginalFilter(min_fraction=0).fit(X, sample_domain=[0, -1]).get_support()
     array([ True, False, False])

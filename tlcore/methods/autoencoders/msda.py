@@ -59,6 +59,7 @@ class MSDA(EmbeddingClassifier):
 
     Examples
     --------
+    >>> from tlcore import MSDA
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> MSDA(n_layers=2).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).transform(X).shape
     (4, 6)

@@ -74,6 +74,7 @@ class TLDA(TransferClassifier):
 
     Examples
     --------
+    >>> from tlcore import TLDA
     >>> X, y = [[0, 1], [1, 0], [0.1, 0.8], [0.9, 0.2]], ["a", "b", None, None]
     >>> TLDA(random_state=0).fit(X, y, sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     ['a', 'b']

@@ -20,6 +20,7 @@ class DDC(DeepClassifier):
 
     Examples
     --------
+    >>> from tlcore import DDC
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> model = DDC(max_iter=50, random_state=0).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
     >>> model.predict(X[2:]).tolist()

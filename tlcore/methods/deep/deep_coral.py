@@ -22,6 +22,7 @@ class DeepCORAL(DeepClassifier):
 
     Examples
     --------
+    >>> from tlcore import DeepCORAL
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> model = DeepCORAL(max_iter=50, random_state=0).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
     >>> model.predict(X[2:]).tolist()

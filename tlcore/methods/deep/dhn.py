@@ -55,6 +55,7 @@ class DHN(DeepClassifier):
 
     Examples
     --------
+    >>> from tlcore import DHN
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> model = DHN(max_iter=50, random_state=0).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
     >>> model.predict(X[2:]).tolist()

@@ -12,6 +12,7 @@ class SourceOnly(DeepClassifier):
 
     Examples
     --------
+    >>> from tlcore import SourceOnly
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> model = SourceOnly(max_iter=50, random_state=0).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1])
     >>> model.predict(X[2:]).tolist()

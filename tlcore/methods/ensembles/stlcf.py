@@ -47,6 +47,7 @@ class STLCF(ProjectedClassifier):
 
     Examples
     --------
+    >>> from tlcore import STLCF
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> STLCF().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

@@ -28,6 +28,7 @@ class TaskTrAdaBoost(ProjectedClassifier):
 
     Examples
     --------
+    >>> from tlcore import TaskTrAdaBoost
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> TaskTrAdaBoost().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

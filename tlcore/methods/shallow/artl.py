@@ -43,6 +43,7 @@ class ARTL(TransferClassifier):
 
     Examples
     --------
+    >>> from tlcore import ARTL
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> ARTL().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

@@ -60,6 +60,7 @@ class DTLC(ProjectedClassifier):
 
     Examples
     --------
+    >>> from tlcore import DTLC
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> DTLC().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

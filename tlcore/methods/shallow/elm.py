@@ -24,6 +24,7 @@ class ELM(TransferClassifier):
 
     Examples
     --------
+    >>> from tlcore import ELM
     >>> ELM(random_state=0).fit([[0, 1], [1, 0]], ["a", "b"]).predict([[0.1, 0.9]]).tolist()
     ['a']
     """

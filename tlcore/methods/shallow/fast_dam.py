@@ -42,6 +42,7 @@ class FastDAM(ProjectedClassifier):
 
     Examples
     --------
+    >>> from tlcore import FastDAM
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> FastDAM().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

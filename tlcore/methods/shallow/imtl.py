@@ -83,6 +83,7 @@ class IMTL(ProjectedClassifier):
 
     Examples
     --------
+    >>> from tlcore import IMTL
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> IMTL().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

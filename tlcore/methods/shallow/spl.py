@@ -68,6 +68,7 @@ class SPL(ProjectedClassifier):
 
     Examples
     --------
+    >>> from tlcore import SPL
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> SPL().fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).predict(X[2:]).tolist()
     [0, 1]

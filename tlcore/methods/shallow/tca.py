@@ -51,6 +51,7 @@ class TCA(EmbeddingClassifier):
 
     Examples
     --------
+    >>> from tlcore import TCA
     >>> X = [[0, 1], [1, 0], [0.2, 0.9], [0.9, 0.3]]
     >>> TCA(n_components=1).fit(X, [0, 1, -1, -1], sample_domain=[0, 0, -1, -1]).transform(X).shape
     (4, 1)
