@@ -92,7 +92,9 @@ class Exhibit:
         traces = [f'<a download href="{code}">Its code</a>']
         if self.runs is not None and self.runs.get("accuracy") is not None:
             paper = {"dtlda": "D-TLDA: ", "multidtnn": "MultiDTNN: "}.get(notebook.partition("/")[0], "")
-            ledger.note(exhibit=self.anchor, title=paper + title, shown=self.runs.key.unique().tolist())
+            ledger.note(
+                "shown", {"anchor": self.anchor, "title": paper + title, "keys": self.runs.key.unique().tolist()}
+            )
             traces.insert(0, f'<a href="{links.to("beyond/runs", start=notebook)}?exhibit={self.anchor}">Its runs</a>')
         return traces
 

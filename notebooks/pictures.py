@@ -33,7 +33,7 @@ def image_rows(rows: Mapping[str, Sequence[np.ndarray]], names: Sequence[str] = 
 
 @style.styled()
 def planes(panels: Mapping[str, np.ndarray], labels: np.ndarray, is_target: np.ndarray) -> Figure:
-    """For each matrix, its rows along the two directions in which they differ most. Colour is class, shape is domain."""
+    """For each matrix, its rows along the two directions in which they differ most. Colour shows the class."""
     figure, classes = style.new_figure(3.2), np.unique(labels)
     colours = dict(zip(classes, style.COLOURS, strict=False))
     for ax, (title, X) in zip(figure.subplots(1, len(panels), squeeze=False).ravel(), panels.items(), strict=True):

@@ -78,7 +78,8 @@ def cards(paper: str, title: str, judged: pd.DataFrame, caption: str, runs: pd.D
     anchors, settings = _anchors(paper, judged), {}
     for setting, part in judged.groupby("setting", sort=False):
         settings[str(setting)] = "".join(
-            f'<p class="claim"><b>{list(anchors).index(str(claim)) + 1}. {escape(str(claim))}.</b></p><div class="cases">'
+            f'<p class="claim"><b>{list(anchors).index(str(claim)) + 1}. {escape(str(claim))}.</b></p>'
+            + '<div class="cases">'
             + "".join(_card(row, anchors[str(claim)]) for _, row in own.iterrows())
             + "</div>"
             for claim, own in part.groupby("claim", sort=False)
@@ -95,7 +96,7 @@ def evidence(paper: str, judged: pd.DataFrame, runs: pd.DataFrame) -> Iterator[e
             | measures
             | {"Verdict": row.outcome}
             for row in judged[judged.claim == claim].itertuples()
-            for measures in row.measures or ({},)
+            for measures in row.measures or (dict[str, str](),)
         ]
         cells = pd.DataFrame(rows).set_index("Setting").fillna({"Runs used": "All"}).fillna("–")
         cells = cells[sorted(cells, key=lambda name: {"Runs used": -1, "Verdict": 1}.get(name, 0))]

@@ -78,7 +78,7 @@ def test_a_sphinx_warning_fails_the_build(tmp_path):
     (tmp_path / "index.md").write_text("# Title\n\n[Nowhere](nowhere.md)\n")
     (tmp_path / "_toc.yml").write_text(yaml.safe_dump({"format": "jb-book", "root": "index"}))
     with pytest.raises(book.BookError, match=r"index\.md:3: WARNING"):
-        book._sphinx(tmp_path)
+        book.stage.run_sphinx(tmp_path)
 
 
 def test_a_folder_that_is_not_a_build_is_left_alone(tmp_path):

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -17,8 +18,11 @@ class NotebookError(RuntimeError):
     """A cell raised. `cause` is its message, without the place."""
 
     def __init__(self, place: str, cause: str) -> None:
-        super().__init__(f"{place}: {cause}")
+        super().__init__(place, cause)
         self.cause = cause
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
 
 
 def _literals(source: str) -> dict[str, Any]:
@@ -84,7 +88,7 @@ def check_parameters() -> None:
 
 
 def parameters_in_use(declared: Mapping[str, Any]) -> dict[str, Any]:
-    """The `declared` parameters as the running notebook has set them: in its own cell, edited or not, or by papermill."""
+    """The `declared` parameters as the running notebook has them: from its own cell, edited or not, or papermill."""
     values = dict(declared)
     for source in _history():
         with suppress(ValueError, SyntaxError):  # any other cell holds more than plain values
@@ -94,7 +98,7 @@ def parameters_in_use(declared: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _own_kernel_manager() -> type:
+def _own_kernel_manager(environment: Mapping[str, str]) -> type:
     """A manager that knows only this interpreter's kernel. A user's own ``python3`` may be another environment's."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
@@ -103,10 +107,20 @@ def _own_kernel_manager() -> type:
         def __init__(self, **options: Any) -> None:
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options | {"env": dict(environment)})
+
     return OwnKernel
 
 
-def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], *, echo: bool = False) -> None:
+def run_notebook(
+    notebook: Path,
+    executed: Path,
+    parameters: Mapping[str, Any],
+    *,
+    echo: bool = False,
+    environment: Mapping[str, str] = os.environ,
+) -> None:
     """Run it in this interpreter's kernel. Progress reaches the terminal, and with `echo` so does what it prints."""
     import nbformat
     import papermill
@@ -127,13 +141,13 @@ def run_notebook(notebook: Path, executed: Path, parameters: Mapping[str, Any], 
             stderr_file=sys.stderr,
             stdout_file=sys.stdout if echo else None,
             extra_arguments=kernel_options,
-            kernel_manager_class=_own_kernel_manager(),
+            kernel_manager_class=_own_kernel_manager(environment),
         )
     except DeadKernelError:
         cells = [cell for cell in nbformat.read(executed, 4).cells if cell.cell_type == "code"]
         started = [cell for cell in cells if cell.metadata.papermill.get("start_time")] or cells[:1]
         line = started[-1].source.strip().partition("\n")[0]
-        cause = f"Python died in cell {len(started)} ({line}). The likely cause is too little memory: try fewer rows or jobs."
+        cause = f"Python died in cell {len(started)} ({line}). The likely cause is too little memory: use fewer jobs."
         raise NotebookError(str(notebook), cause) from None
     except papermill.PapermillExecutionError as error:
         line = error.source.strip().splitlines()[0]

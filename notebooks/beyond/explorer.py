@@ -45,7 +45,7 @@ def _rows(record: Record) -> list[dict]:
 def every_run() -> pd.DataFrame:
     """The published runs, and any of the reader's own that this build has used."""
     published, own = stores()
-    used = ledger.keys("used").union(*(entry.get("shown", ()) for entry in ledger.entries()))
+    used = ledger.keys("used").union(*(exhibit["keys"] for exhibit in ledger.entries("shown")))
     records = {record["key"]: record for record in published if record["key"] in used or not used}
     records |= {record["key"]: record for record in own if record["key"] in used}
     rows = [row for record in records.values() if "run" in record for row in _rows(record)]
@@ -56,7 +56,6 @@ def write_files(runs: pd.DataFrame, folder: Path) -> None:
     """Put the runs, and the plotting library, among the site's static files."""
     keys = pd.Index(runs.key.unique())
     columns = {name: pd.factorize(runs[name], sort=True) for name in FILTERS}
-    shown = (entry for entry in ledger.entries() if "shown" in entry)
     content = {
         "names": {name: list(values) for name, (_, values) in columns.items()},
         "codes": {name: codes.tolist() for name, (codes, _) in columns.items()},
@@ -64,7 +63,10 @@ def write_files(runs: pd.DataFrame, folder: Path) -> None:
         "accuracy": runs.accuracy.tolist(),
         "run": keys.get_indexer(runs.key).tolist(),
         "keys": list(keys),
-        "exhibits": {e["exhibit"]: {"title": e["title"], "runs": keys.get_indexer(e["shown"]).tolist()} for e in shown},
+        "exhibits": {
+            shown["anchor"]: {"title": shown["title"], "runs": keys.get_indexer(shown["keys"]).tolist()}
+            for shown in ledger.entries("shown")
+        },
     }
     (folder / "runs-data.js").write_text(f"const RUNS = {json.dumps(content, separators=(',', ':'))};\n")
     shutil.copyfile(str(resources.files("plotly") / "package_data" / "plotly.min.js"), folder / "plotly.min.js")

@@ -22,7 +22,7 @@ _MSDA_SEEDS = 3
 
 def filtered(**settings: Any) -> DTLDA:
     """D-TLDA as the paper has it: u alone decides what stays."""
-    return DTLDA(**{"min_fraction": 0} | settings)
+    return DTLDA(min_fraction=0).set_params(**settings)
 
 
 def autoencoders(u: float = 1e-5, **settings: Any) -> list[TLDA]:

@@ -13,6 +13,8 @@ from tlcore.data.images import read_image
 RECIPE = "dense SIFT, 1000 words, seed 0"
 _CODEBOOK_SAMPLE = 100_000
 _LLOYD_ROUNDS = 15
+# So many descriptors meet the codebook at a time, so that their distances stay in the cache.
+_BLOCK = 512
 
 
 def dense_sift(path: Path) -> np.ndarray:
@@ -29,10 +31,29 @@ def dense_sift(path: Path) -> np.ndarray:
     return np.asarray(cv2.SIFT.create().compute(grey, points)[1], dtype=np.uint8)
 
 
+def multiplies_bytes() -> bool:
+    """Whether the processor has instructions for products of bytes, and this version of torch says so."""
+    import torch
+
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_vnni"))
+
+
 def _nearest(descriptors: np.ndarray, codebook: np.ndarray) -> np.ndarray:
-    offset = (codebook**2).sum(axis=1)
-    blocks = np.array_split(descriptors, len(descriptors) // 512 + 1)
-    return np.concatenate([(offset - 2 * block.astype(np.float32) @ codebook.T).argmin(1) for block in blocks])
+    """Each descriptor's nearest centre. Both are moved by −128 into signed bytes, which changes no distance.
+
+    The products are exact either way, but bytes multiply several times as fast as floats.
+    """
+    import torch
+
+    rows, centres = ((part.astype(np.int16) - 128).astype(np.int8) for part in (descriptors, codebook))
+    offset, blocks = (centres.astype(np.int32) ** 2).sum(axis=1, dtype=np.int32), range(0, len(rows), _BLOCK)
+    if multiplies_bytes():
+        as_tensor, columns = torch.from_numpy(rows), torch.from_numpy(centres.T.copy())
+        products = (torch._int_mm(as_tensor[start : start + _BLOCK], columns).numpy() for start in blocks)
+    else:
+        offset, as_floats = offset.astype(np.float32), centres.T.astype(np.float32)
+        products = (rows[start : start + _BLOCK].astype(np.float32) @ as_floats for start in blocks)
+    return np.concatenate([(offset - 2 * block).argmin(axis=1) for block in products])
 
 
 def bag_of_words(paths: Sequence[Path], n_words: int = 1000, seed: int = 0) -> sp.csr_array:

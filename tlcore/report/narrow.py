@@ -30,7 +30,8 @@ def stack(figure: Figure) -> Figure:
     if figure.legends:
         legend = figure.legends.pop()
         labels = [text.get_text() for text in legend.get_texts()]
-        figure.legend(legend.legend_handles, labels, loc="outside upper center", ncols=_LEGEND_COLUMNS)
+        handles = [handle for handle in legend.legend_handles if handle]
+        figure.legend(handles, labels, loc="outside upper center", ncols=_LEGEND_COLUMNS)
         height += _LEGEND_ROW * len(labels) / _LEGEND_COLUMNS
     figure.set_size_inches(_WIDTH, height)
     return figure

@@ -16,7 +16,7 @@ _CITATION = re.compile(r".*\(.*\d{4}\)\.")
 
 def documented(cls: type) -> dict[str, tuple[str, str]]:
     """The type and the description of each parameter that the class or any of its bases documents."""
-    found = {}
+    found: dict[str, tuple[str, str]] = {}
     # The filter's settings are documented on the filter, which is no base of D-TLDA.
     for base in (estimator_class("MarginalFilter"), *reversed(cls.__mro__)):
         for section in _SECTION.findall(inspect.cleandoc(vars(base).get("__doc__") or "") + "\n"):

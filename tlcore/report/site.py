@@ -1,5 +1,6 @@
 """Put a built site in its folder, replacing an earlier build's files and nothing else."""
 
+import shutil
 from pathlib import Path
 
 # Lists the files of a build, so that the next one knows which are its own.
@@ -8,6 +9,7 @@ _STYLESHEET = "_static/tlcore.css"
 _SPHINX_FILES = (
     ".buildinfo", "objects.inv", "searchindex.js", "genindex.html", "index.html", "search.html",
     "book/*.html", "notebooks/*/*.html", "_static/**/*", "_sources/**/*", "_sphinx_design_static/*",
+    "_modules/**/*.html",
 )  # fmt: skip
 
 
@@ -25,7 +27,7 @@ def earlier_files(folder: Path) -> list[Path]:
 
 
 def install(built: Path, folder: Path) -> None:
-    """Move the files of the site `built` into `folder`."""
+    """Copy the files of the site `built` into `folder`."""
     names = [file.relative_to(built) for file in sorted(built.rglob("*")) if file.is_file()]
     earlier = set(earlier_files(folder))
     if taken := [folder / name for name in names if (folder / name).exists() and folder / name not in earlier]:
@@ -38,4 +40,4 @@ def install(built: Path, folder: Path) -> None:
     (folder / _MANIFEST).write_text("".join(f"{name.as_posix()}\n" for name in names), encoding="utf-8")
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (built / name).replace(folder / name)
+        shutil.copyfile(built / name, folder / name)

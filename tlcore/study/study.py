@@ -1,7 +1,7 @@
 """Turn a grid into a table of results, computing only what is not stored."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,16 +78,16 @@ class Study:
         outside_estimators.update({key: run.estimator for key, run in wanted.items() if run.estimator is not None})
         records = self._usable(run.fields() for run in wanted.values())
         missing = {key: run for key, run in wanted.items() if key not in records}
-        expected = expected_seconds(missing.values(), stores())
         if ledger.is_dry_run():
-            ledger.note(used=list(wanted), missing=dict(zip(missing, expected, strict=True)))
+            ledger.note("used", list(wanted))
+            ledger.note("missing", dict(zip(missing, expected_seconds(missing.values(), stores()), strict=True)))
+        elif self.dry_run:
+            self._announce(missing, len(wanted))
         else:
-            if missing or self.dry_run:
-                print(forecast(expected, len(wanted), self.jobs), file=terminal(), flush=True)
-            if not self.dry_run:
-                records |= self._compute(missing)
-                # An outside method's key holds on this installation alone, so its runs are never published.
-                self._note([key for key, run in wanted.items() if run.estimator is None], missing)
+            # An outside method's key holds on this installation alone, so its runs are never published.
+            ledger.note("used", [key for key, run in wanted.items() if run.estimator is None])
+            if missing:
+                records |= self._compute(missing, len(wanted))
         fresh = self._fresh()
         distinct = {(key, run.label): run for key, run in zip(keys, runs, strict=True)}
         return table([row(run, key, records.get(key), computed=key in fresh) for (key, _), run in distinct.items()])
@@ -107,7 +107,8 @@ class Study:
             started = time.perf_counter()
             outcome = {"scores": probe.measure(), "seconds": round(time.perf_counter() - started, 2)}
             records[key] = Store(own_folder()).add(key, probe.fields(), outcome | {"provenance": provenance()})
-        self._note(wanted, missing)
+        ledger.note("used", list(wanted))
+        self._note_computed(missing)
         fresh = self._fresh()
         return pd.DataFrame(
             probe.fields()
@@ -124,11 +125,24 @@ class Study:
         records = stored(subjects)
         return {key: records[key] for key in records.keys() & self._fresh()} if self.recompute else records
 
-    def _note(self, used: Iterable[str], computed: Iterable[str]) -> None:
-        self._computed.update(computed)
-        ledger.note(used=list(used), computed=list(computed))
+    def _note_computed(self, keys: Collection[str]) -> None:
+        self._computed.update(keys)
+        ledger.note("computed", list(keys))
 
-    def _compute(self, missing: dict[str, Run]) -> dict[str, Record]:
+    def _announce(self, missing: dict[str, Run], wanted: int) -> None:
+        print(forecast(expected_seconds(missing.values(), stores()), wanted, self.jobs), file=terminal(), flush=True)
+
+    def _compute(self, runs: dict[str, Run], wanted: int) -> dict[str, Record]:
+        """The records of these runs, of which another notebook may have computed some while this one waited."""
+        with ledger.turn_to_compute():
+            records = self._usable(run.fields() for run in runs.values())
+            if missing := {key: run for key, run in runs.items() if key not in records}:
+                self._announce(missing, wanted)
+                records |= self._compute_and_store(missing)
+                self._note_computed(missing)
+        return records
+
+    def _compute_and_store(self, missing: dict[str, Run]) -> dict[str, Record]:
         store, records, failures = Store(own_folder()), {}, []
         outcomes = compute(missing, self.jobs, self.device, self.scheduler)
         bar = {"unit": "run", "mininterval": 2, "delay": 2, "smoothing": 0.05}

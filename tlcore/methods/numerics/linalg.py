@@ -10,6 +10,7 @@ from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
 from tlcore.methods.numerics.scaling import unit_rows, wideness
+from tlcore.methods.numerics.search import approximate_neighbours, worth_approximating
 
 #: The largest square matrix that any method allocates: 3.2 GB in double precision.
 MAX_SQUARE = 20_000
@@ -77,7 +78,7 @@ def neighbours(queries: Matrix, points: Matrix, k: int) -> tuple[np.ndarray, np.
 
 def neighbour_graph(X: Matrix, k: int) -> sp.csr_array:
     """D^(−1/2) W D^(−1/2) of the symmetric k-nearest-neighbour graph with cosine weights."""
-    distances, index = neighbours(X, X, k + 1)
+    distances, index = (approximate_neighbours if worth_approximating(X, X) else neighbours)(X, X, k + 1)
     cosines = 1 - distances.ravel().astype(X.dtype) ** 2 / 2  # for rows of unit length
     rows, columns = np.repeat(np.arange(len(index)), index.shape[1]), index.ravel()
     weights = np.maximum(cosines, 0) * (rows != columns)

@@ -15,6 +15,7 @@ from tlcore.methods.numerics.linalg import (
     shrink_singular_values,
 )
 from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.numerics.search import approximate_neighbours, worth_approximating
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import estimator, number
 
@@ -111,9 +112,7 @@ class IMTL(ProjectedClassifier):
         for _ in range(self.max_iter):
             cost, residual = fixed.copy(), 0.0
             if len(target):
-                guess = np.where(
-                    data.labelled[data.target], data.y[data.target], self._projected_scores(target).argmax(1)
-                )
+                guess = np.where(data.labelled[data.target], data.y[data.target], self._nearest_labels(target))
                 members = indicator(guess, data.n_classes)
                 members /= np.maximum(members.sum(axis=0), 1)
                 # The rows of each Z stay in this span, so Z is held by its coordinates there.
@@ -133,6 +132,12 @@ class IMTL(ProjectedClassifier):
     def _project(self, data: Domains, rising: np.ndarray) -> None:
         self.components_ = unit_rows(rising.T[::-1][: self.n_components]).T
         self.labelled_, self.labels_ = (unit_rows(data.X[data.labelled] @ self.components_), data.y[data.labelled])
+
+    def _nearest_labels(self, X: np.ndarray) -> np.ndarray:
+        Z = unit_rows(X @ self.components_)
+        if worth_approximating(Z, self.labelled_):
+            return self.labels_[approximate_neighbours(Z, self.labelled_, 1)[1][:, 0]]
+        return self._projected_scores(X).argmax(axis=1)
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         Z = unit_rows(X @ self.components_)
