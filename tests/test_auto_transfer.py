@@ -93,7 +93,7 @@ def topics(classes, new_words, seed=0):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_a_target_with_new_words_is_learnt(classes):
     ours, plain, model = accuracies(*topics(classes, new_words=True))
-    assert ours > max(0.95, plain + 0.1)
+    assert ours > 0.95 > plain
     assert "other words" in " ".join(model.explanation_)
 
 

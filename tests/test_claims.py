@@ -72,7 +72,10 @@ def test_a_dtlda_claim_follows_its_records(words, change, outcome):
 
 def test_the_printed_values_are_those_of_the_same_kind_of_data():
     printed = [find(judge_dtlda(dtlda_runs(data)), "filter improves").printed for data in ("20news", "vehicles")]
-    assert printed == ["+10.6 over TLDA-1; +6.0 over TLDA-2", "+2.1 over TLDA-1; +2.0 over TLDA-2"]
+    assert printed == [
+        "a gain of 10.6 points over TLDA-1 and 6.0 points over TLDA-2",
+        "a gain of 2.1 points over TLDA-1 and 2.0 points over TLDA-2",
+    ]
 
 
 def test_a_gain_that_longer_training_removes_is_flagged():
@@ -145,7 +148,7 @@ def test_a_multidtnn_claim_follows_its_records(words, change, outcome):
 
 def test_a_margin_is_over_the_same_rival_as_the_printed_one():
     row = find(judge_multidtnn(multidtnn_runs(single={"DHN": 74}, wobble=0)), "Several sources")
-    assert (row.evidence, row.printed) == ("+2.0 over DHN", "+1.7 over DTLC")
+    assert (row.evidence, row.printed) == ("MultiDTNN is 2.0 points above DHN.", "1.7 points over DTLC")
 
 
 def test_an_undertrained_plain_network_is_flagged():

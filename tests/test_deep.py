@@ -216,6 +216,7 @@ def test_adaptation_stops_when_the_pseudo_labels_settle():
 
 def test_sparse_batches_train_the_same_network(monkeypatch):
     X, y, domain = counts(features=3000)
+    monkeypatch.setattr("tlcore.methods.numerics.tensors._SPARSE_BATCH_SHARE", 1)
     by_sparse = quick("DAN", max_iter=12).fit(X, y, domain)
     monkeypatch.setattr("tlcore.methods.numerics.tensors._SPARSE_BATCH_SHARE", 0)
     by_dense = quick("DAN", max_iter=12).fit(X, y, domain)

@@ -43,7 +43,6 @@ PAGES = {
     "/page.zip": b"<!DOCTYPE html><title>Sign in</title>",
     "/partial.zip": zipped({"a/1.txt": b"one"}),
     "/pages.zip": zipped(FILES | {"b/2.txt": b"<html>Quota exceeded"}),
-    "/escape.tar.gz": tarred(FILES | {"../../../../escaped.txt": b""}),
 }
 
 
@@ -90,6 +89,13 @@ def test_a_bad_source_gives_one_message_and_leaves_nothing(serve, path, tmp_path
         fetch("toy")
     assert [file for file in tmp_path.rglob("*") if file.is_file() and file.suffix != ".lock"] == []
     assert list((cache_folder() / "downloads").glob("*/")) == []
+
+
+def test_a_member_that_climbs_out_of_its_archive_is_never_written(serve, tmp_path):
+    serve()
+    (tmp_path / "x.tgz").write_bytes(tarred(FILES | {f"../../../{name}": b"outside" for name in FILES}))
+    assert len(fetch("toy", tmp_path / "x.tgz").files) == len(FILES)
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and file.read_bytes() == b"outside"]
 
 
 def test_offline_mode_asks_no_server(serve, monkeypatch):

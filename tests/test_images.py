@@ -85,6 +85,14 @@ def test_office_home_and_alexnet_run_frozen_and_fine_tuned():
     assert Study(jobs=1).run(frozen + tuned).accuracy.tolist() == [100, 100]
 
 
+def test_sift_words_are_the_same_from_bytes_and_from_floats(monkeypatch):
+    descriptors = np.random.RandomState(0).randint(256, size=(700, 128)).astype(np.uint8)
+    exact = ((descriptors[:, None].astype(int) - descriptors[:40]) ** 2).sum(axis=2).argmin(axis=1)
+    assert (sift._nearest(descriptors, descriptors[:40]) == exact).all()
+    monkeypatch.setattr(sift, "multiplies_bytes", lambda: False)
+    assert (sift._nearest(descriptors, descriptors[:40]) == exact).all()
+
+
 def test_imagenet_classes_become_seeded_sift_words():
     write_images(data_folder() / "imagenet", list(IMAGENET_VEHICLES), 4, ".JPEG", 64)
     paths = sorted(data_folder().rglob("*.JPEG"))

@@ -39,10 +39,11 @@ def _deep_image(path: Path) -> Image.Image | None:
     pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED) if content.size else None
     if pixels is None or pixels.dtype == np.uint8:
         return None
+    step = int(pixels.dtype.kind != "f")  # whole numbers of 8 bits end at 255, but floats at 1
     pixels = pixels.astype(np.float32) if pixels.ndim == 2 else pixels[:, :, 2::-1].astype(np.float32)  # from BGR
     finite = pixels[np.isfinite(pixels)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    white = 2 ** np.ceil(np.log2(high)) if high > 0 else 1
+    white = 2 ** np.ceil(np.log2(high + step)) if high > 0 else 1
     if low >= 0 and not 0 < high - low < _FAINT * white:
         low, high = 0, white
     scaled = np.nan_to_num((pixels - low) / (high - low or 1), posinf=1, neginf=0)

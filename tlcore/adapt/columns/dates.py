@@ -78,5 +78,5 @@ class Date:
             raise cells.error(found.unreadable[0], f"{problem} {cells.remedies}")
         days = found.ways.read(order, "could have the day or the month first. Give --date-order dmy or mdy.")
         moment = pd.to_datetime(np.round(days * 86_400), unit="s")
-        parts = {"month": moment.month, "weekday": moment.dayofweek, "hour": moment.hour + moment.minute / 60}
+        parts = {"month": moment.month, "weekday": moment.day_of_week, "hour": moment.hour + moment.minute / 60}
         return {self.name: days} | {f"{self.name} ({part})": np.asarray(value, float) for part, value in parts.items()}

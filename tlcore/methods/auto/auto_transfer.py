@@ -35,9 +35,12 @@ _ASSUMPTIONS = {
 
 
 def _holds_words(X: Matrix) -> bool:
-    values = X.data if sp.issparse(X) else X
+    if X.shape[1] < _FEWEST_WORDS:
+        return False
+    values, totals = X.data if sp.issparse(X) else X, X.sum(axis=0)
     few_filled = np.count_nonzero(values) <= _FILLED_BY_WORDS * X.shape[0] * X.shape[1]
-    return X.shape[1] >= _FEWEST_WORDS and ((few_filled and values.min(initial=0) >= 0) or holds_counts(X))
+    # A column that outweighs all the others is no word, but a measurement beside one-hot categories.
+    return (few_filled and values.min(initial=0) >= 0 and 2 * totals.max() < totals.sum()) or holds_counts(X)
 
 
 @estimator

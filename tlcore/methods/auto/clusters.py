@@ -118,7 +118,9 @@ def _centred_or_not(data: Domains, weights: np.ndarray, strategy: str) -> dict[s
         return {"centred": (1.0, fit_centred())}
     uncentred, shift = Prototypes(data, weights, 0 * gap, linear), unexplained_shift(data, weights)
     size = shift.size / shift.within_classes
-    share = ramp(size, *_CENTRING_SHIFT) if strategy == "auto" else 0
+    # A class that only the target's labels name moves the target's mean, and centring would push it onto the others.
+    has_new_class = not np.isin(data.y[data.target & data.labelled], data.y[data.source]).all()
+    share = ramp(size, *_CENTRING_SHIFT) if strategy == "auto" and not has_new_class else 0
     if not share:
         return {"uncentred": (1.0, uncentred)}
     centred, graph = fit_centred(), neighbour_means(unit_rows(target - target.mean(axis=0)))
