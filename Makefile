@@ -1,5 +1,12 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
+# To take torch from another index, such as PyTorch's CPU builds, name it here or in the environment.
+TORCH_INDEX ?=
 
 .PHONY: book test lab benchmarks
 
@@ -19,13 +26,14 @@ lab: .venv/installed
 benchmarks: .venv/installed-all
 	$(BIN)/python -m benchmarks
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
+	$(if $(TORCH_INDEX),$(BIN)/pip install --quiet --index-url $(TORCH_INDEX) torch torchvision)
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-all: pyproject.toml | $(BIN)/python
+.venv/installed-all: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable ".[dask,dev,peers,suite,text]"
 	touch $@ .venv/installed

@@ -1,1 +1,1 @@
-"""Timings of tlcore beside its peers. They need Linux, the real data and the `peers` extra."""
+"""Timings of tlcore beside its peers. They need Linux, the real data and the `peers` and `suite` extras."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks import growth, interfaces, peers
+from benchmarks import book, growth, interfaces, peers, ratios
 from tlcore.study.execute import provenance
 from tlcore.study.store import published_folder
 
@@ -16,7 +16,8 @@ def main(out: Path | None = None) -> None:
         "command": "python -m benchmarks",
         "machine": provenance() | {"cores": len(os.sched_getaffinity(0))},
     }
-    for name, part in {"peers": peers, "growth": growth, "interfaces": interfaces}.items():
+    parts = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
+    for name, part in parts.items():
         report[name] = part.measure()
         print(json.dumps(report[name], indent=1), flush=True)
     (out or published_folder() / "benchmarks.json").write_text(json.dumps(report, indent=1) + "\n")

@@ -1,26 +1,18 @@
 """The commands, the runner and the extractors, as a user meets them."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.meter import Cost, apart, meter
+from benchmarks.meter import Cost, apart, command, meter
 from tlcore import compare
 from tlcore.data import sift
 from tlcore.data.features import compute_features
+from tlcore.data.fetch import fetch
 from tlcore.data.vision import load_images
-
-
-def _command(*words: object) -> Cost:
-    started = time.perf_counter()
-    subprocess.run([Path(sys.executable).with_name("tlcore"), *map(str, words)], check=True, capture_output=True)
-    return {"seconds": round(time.perf_counter() - started, 3)}
 
 
 def _adapt(rows: int, folder: Path) -> Cost:
@@ -29,8 +21,22 @@ def _adapt(rows: int, folder: Path) -> Cost:
         y = rng.randint(4, size=rows)
         table = pd.DataFrame(2 * np.eye(4, 50)[y] + shift + rng.normal(size=(rows, 50))).add_prefix("x")
         table.assign(label=y).to_csv(folder / f"{name}.csv", index=False, float_format="%.4f")
+    return _run_adapt(folder)
+
+
+def _adapt_texts(count: int, folder: Path) -> Cost:
+    posts = [(Path(name).parent.name, file) for name, file in fetch("20news").files.items() if "/" in name]
+    drawn = (posts[place % len(posts)] for place in np.random.RandomState(0).permutation(max(count, len(posts))))
+    rows = [(group, file.read_text("latin-1").partition("\n\n")[2].replace("\0", "")) for group, file in drawn]
+    for name, half in {"source": rows[: count // 2], "target": rows[count // 2 : count]}.items():
+        pd.DataFrame(half, columns=["label", "body"]).to_csv(folder / f"{name}.csv", index=False)
+    return _run_adapt(folder)
+
+
+def _run_adapt(folder: Path) -> Cost:
     files = ("--source", folder / "source.csv", "--target", folder / "target.csv")
-    return _command("adapt", *files, "--out", folder / "out", "--overwrite")
+    cost = command("adapt", *files, "--out", folder / "out", "--overwrite")
+    return cost | {"model_mb": (folder / "out/model.joblib").stat().st_size / 1e6}
 
 
 def _extract(name: str, count: int) -> Cost:
@@ -54,18 +60,17 @@ def measure() -> list[Cost]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         return [
-            {"work": "tlcore --help"} | _command("--help"),
+            {"work": "tlcore --help"} | command("--help"),
             *({"work": f"tlcore adapt, two CSV files of {n:,} × 50"} | _adapt(n, folder) for n in (500, 5000, 50_000)),
+            *({"work": f"tlcore adapt, {n:,} posts in all"} | _adapt_texts(n, folder) for n in (2000, 20_000)),
             *({"work": f"The runner, {n:,} ELM fits on digits"} | apart(_runner, n, folder) for n in (10, 100, 1000)),
             *(
                 {"work": f"{name} features of {n} images, with start-up"} | apart(_extract, name, n)
                 for name in ("mobilenet", "resnet50", "dinov2", "SIFT")
                 for n in (3, 30, 300)
             ),
-            {"work": "tlcore book, one notebook"} | _command("book", "--notebook", "dtlda/newsgroups", "--out", folder),
-            {"work": "tlcore book, from stored runs"} | _command("book", "--out", folder),
             {"work": "tlcore compare, two stored methods on Office-31"}
-            | _command(
+            | command(
                 "compare", "office31", "--method", "DAN", "--method", "ARTL", "--seeds", 2, "--out", folder / "compared"
             ),
         ]

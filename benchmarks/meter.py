@@ -1,7 +1,10 @@
 """Time and peak memory of a block, in a process of its own."""
 
+import ctypes
 import multiprocessing
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -20,11 +23,19 @@ def megabytes(field: str = "VmHWM") -> float:
 @contextmanager
 def meter() -> Iterator[Cost]:
     """Fills the dictionary with the block's ``seconds``, and its peak ``mb`` above the start."""
+    ctypes.CDLL(None).malloc_trim(0)  # else the block could reuse freed memory unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
     cost: Cost = {}
     before, started = megabytes("VmRSS"), time.perf_counter()
     yield cost
     cost.update(seconds=round(time.perf_counter() - started, 6), mb=round(megabytes() - before, 1))
+
+
+def command(*words: object) -> Cost:
+    """The wall time of ``tlcore`` with these arguments."""
+    started = time.perf_counter()
+    subprocess.run([Path(sys.executable).with_name("tlcore"), *map(str, words)], check=True, capture_output=True)
+    return {"seconds": round(time.perf_counter() - started, 3)}
 
 
 def pair(work: str, peer: str, ours: Cost, theirs: Cost, check: str) -> Cost:

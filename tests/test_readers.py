@@ -67,6 +67,8 @@ def column(folder, source, target, **options):
         "Samples, by site,,\n\n" + CLEAN.replace("\n008", "\n,,,\n\n008") + "\n\n",
         CLEAN + "Total,-0.5,1207.25,\n",
         CLEAN.replace("1200", "1200 kg").replace("3.25", "3.25 kg").replace(",4,", ",4kg,"),
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("\n", "\n,-,-,\n", 1),
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )

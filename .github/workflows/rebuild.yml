@@ -13,10 +13,11 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     env:
+      TORCH_INDEX: https://download.pytorch.org/whl/cpu
       PIP_CONSTRAINT: ${{ github.workspace }}/constraints.txt
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: make .venv/installed-all
@@ -27,7 +28,7 @@ jobs:
         run: .venv/bin/tlcore book --notebook dtlda/newsgroups --recompute -p seeds 3
       - name: Rebuild the whole book, with those runs in place of the stored ones
         run: make book
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: book
           path: _build/html

@@ -28,8 +28,8 @@ def _same_label(label: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """The same, whatever the letter case."""
-    return _same_label(label).casefold()
+    """The same, whatever the letter case, and whether or not letters are of full width."""
+    return _same_label(unicodedata.normalize("NFKC", label)).casefold()
 
 
 def clear_missing_labels(domain: UserDomain, options: Columns, classes: Collection[str] | None = None) -> None:

@@ -27,7 +27,7 @@ def _load(name: str, device: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise DataError("A sentence encoder needs tlcore's 'text' extra: pip install 'tlcore[text]'.") from None
+        raise DataError("A sentence encoder needs one more package: pip install sentence-transformers.") from None
     from transformers.utils import logging
 
     logging.disable_progress_bar()

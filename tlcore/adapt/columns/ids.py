@@ -51,5 +51,5 @@ def name_rows(domain: UserDomain, options: Columns, features: Collection[str]) -
             if cells.text.is_unique and cells.text.ne("").all():
                 domain.ids = cells.text.tolist()
                 return
-            if column_key(name) == "id":
+            if named_like_an_id(name):
                 domain.note(f"{name!r} has repeats or gaps, so it does not name the rows.")

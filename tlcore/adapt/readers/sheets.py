@@ -11,6 +11,10 @@ from tlcore.adapt.options import column_key
 PREVIEW_ROWS = 50
 _NUMERAL = re.compile(r"[-+]?[$€£]?[\d.,]*\d[\d.,]*%?")
 _TOTALS = {"total", "totals", "grand total"}
+# A row of nothing but these is a rule, or a row of units that names none.
+_BLANKS = ("", "-", "–", "—", "--", "---")
+# This closes a table that was copied from a chat or a README.
+_FENCE = "```"
 
 
 def is_numeral(cell: str) -> bool:
@@ -37,6 +41,8 @@ def table_in(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
     Whatever is passed over is added to `notes`.
     """
+    if _FENCE in cells.iloc[:, 0].array:
+        cells = cells[cells.iloc[:, 0].ne(_FENCE) | cells.iloc[:, 1:].ne("").any(axis=1)]
     filled = cells.ne("")
     cells, has_values = cells.loc[:, filled.any()], filled.any(axis=1)
     last = has_values[::-1].idxmax()
@@ -47,6 +53,7 @@ def table_in(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         return (body[has_values] if double_spaced else body).set_axis(names.tolist(), axis=1)
 
     repeats_header = body.eq(names).all(axis=1)
+    has_values &= ~body.isin(_BLANKS).all(axis=1)
     for passed, what in ((~has_values, "that are empty"), (repeats_header, "that repeat the header")):
         if passed.any():
             notes.append(f"passed over rows {what}: {passed.sum():,}, the first being row {passed.idxmax()}.")

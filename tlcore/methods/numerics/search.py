@@ -9,8 +9,8 @@ from tlcore.methods.numerics.domains import Matrix
 MOST_EXACT_PAIRS = 8000**2
 # Up to this many columns, scikit-learn's exact search uses a tree, which is fast already.
 _NARROW = 15
-# The rows are clustered into about √n cells, and a query looks into the nearest few. The cells need not be good ones, so
-# k-means takes few rounds, on faiss's least number of rows for each.
+# The rows are clustered into about √n cells, and a query looks into the nearest few. The cells need not be good,
+# so k-means takes few rounds, on faiss's least number of rows for each.
 _CELLS_SEARCHED, _ROUNDS, _ROWS_A_CELL = 12, 5, 39
 # Wider rows are searched in so many of their leading directions, for several times the neighbours that are wanted.
 # Their true distances then decide.
