@@ -53,6 +53,11 @@ def _command(notebook: str, recompute: bool) -> str:
     return shlex.join(words)
 
 
+def _download(name: str, suffix: str, content: bytes) -> str:
+    address = f"data:{_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
+    return f'<a download="{name}.{suffix}" href="{address}">{"LaTeX" if suffix == "tex" else suffix.upper()}</a>'
+
+
 @dataclass(frozen=True)
 class Exhibit:
     """Shows itself in a notebook. `files` maps a suffix to the bytes of a download."""
@@ -70,11 +75,7 @@ class Exhibit:
         if self.runs is not None:
             notes += [_STAND_INS[name] for name in self.runs.data.unique() if name in _STAND_INS]
             origin.append(escape(_origin(self.runs)))
-        offers = [
-            f'<a download="{self.anchor}.{suffix}" href="data:{_TYPES[suffix]};base64,'
-            f'{base64.b64encode(content).decode()}">{"LaTeX" if suffix == "tex" else suffix.upper()}</a>'
-            for suffix, content in self.files.items()
-        ]
+        offers = [_download(self.anchor, suffix, content) for suffix, content in self.files.items()]
         if notebook := notebook_of(self.anchor):
             offers = [*self._traces(notebook, title), *offers]
             offers.append(f"<code>{escape(_command(notebook, self.runs is not None))}</code>")
@@ -134,15 +135,18 @@ def table(
     runs: pd.DataFrame | None = None,
     title: str = "",
 ) -> Exhibit:
-    """One sheet, or several that fold."""
-    title = _title(anchor, title)
+    """One sheet, or several that fold. Each sheet is a LaTeX table of its own, and one CSV file holds them all."""
+    title, files = _title(anchor, title), {}
     if isinstance(sheets, Sheet):
-        body, numbers, latex = sheets.html(), sheets.numbers(), sheets.latex_table(title)
+        body, numbers, files["tex"] = sheets.html(), sheets.numbers(), sheets.latex_table(title).encode()
     else:
-        body = folds({name: sheet.html() for name, sheet in sheets.items()})
+        parts = {}
+        for number, (name, sheet) in enumerate(sheets.items(), 1):
+            link = _download(f"{anchor}-{number}", "tex", sheet.latex_table(f"{title}: {name}").encode())
+            parts[name] = f'{sheet.html()}<p class="origin">This table as {link}</p>'
+        body = folds(parts)
         numbers = pd.concat({name: s.numbers() for name, s in sheets.items()}, names=["sheet"]).reset_index(0)
-        latex = "\n".join(sheet.latex_table(f"{title}: {name}") for name, sheet in sheets.items())
-    files = {"csv": numbers.to_csv(index=False, float_format="%.3f").encode(), "tex": latex.encode()}
+    files["csv"] = numbers.to_csv(index=False, float_format="%.3f").encode()
     return Exhibit(anchor, title, body, caption, files, runs)
 
 

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 
 from tlcore import book, compare, load_runs
 from tlcore.cli import app
-from tlcore.notebook import NotebookError, check_parameters, defaults, run_notebook
+from tlcore.notebook import NotebookError, check_parameters, defaults, parameters_in_use, run_notebook
 from tlcore.report import site
 from tlcore.study.store import Store, own_folder, published_folder
 
@@ -72,6 +73,60 @@ def test_one_notebook_builds_from_stored_runs_without_data(tmp_path):
     ):
         assert text in page
     assert not list(Store(own_folder()))
+
+
+def test_a_second_build_runs_only_what_has_changed(tmp_path, monkeypatch, capfd):
+    sources = tmp_path / "sources"
+    shutil.copytree(ROOT / "book", sources / "book")
+    shutil.copytree(ROOT / "notebooks", sources / "notebooks")
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copy(ROOT / name, sources)
+    monkeypatch.setattr(book, "sources_folder", lambda: sources)
+    primer = sources / "notebooks/beyond/primer.ipynb"
+
+    def build(**parameters):
+        html = book.build(tmp_path / "out", ["beyond/primer"], parameters)
+        return "Running" in capfd.readouterr().err, (html / "notebooks/beyond/primer.html").read_text()
+
+    assert build()[0]
+    assert not build()[0]
+    primer.write_text(primer.read_text().replace("## The task", "## Our errand"))
+    assert "Our errand" in build()[1]
+    assert "-p shift inked" in build(shift="inked")[1]
+    assert "-p shift inked" not in build()[1]
+
+
+def test_a_kernel_of_the_users_own_is_not_used_and_a_death_names_its_cell(tmp_path, monkeypatch):
+    (tmp_path / "kernels/python3").mkdir(parents=True)
+    (tmp_path / "kernels/python3/kernel.json").write_text('{"argv": ["false"], "display_name": "Mine"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    cells = map(nbformat.v4.new_code_cell, ["import os", "os._exit(1)", "print('never')"])
+    metadata = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=list(cells), metadata=metadata), tmp_path / "in.ipynb")
+    with pytest.raises(NotebookError, match=r"died in cell 2 \(os._exit\(1\)\).*memory"):
+        run_notebook(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
+
+
+def test_a_caption_follows_a_parameters_cell_that_was_edited_by_hand(monkeypatch):
+    history = ["import math", "seeds = 4\nweights = [5.0]", "seeds = seeds + 1"]
+    monkeypatch.setattr("IPython.get_ipython", lambda: SimpleNamespace(user_ns={"In": history}))
+    assert parameters_in_use({"seeds": 20, "weights": [5.0]}) == {"seeds": 4, "weights": [5.0]}
+
+
+def test_notebooks_hold_no_markup_that_jupyterlab_cannot_show_and_no_dead_link():
+    for file in ROOT.glob("notebooks/**/*.ipynb"):
+        text = "\n".join(cell.source for cell in nbformat.read(file, 4).cells)
+        assert not re.search(r"\{cite|```\{|:::", text), file
+        for link in re.findall(r"\]\(([^)#:]+\.(?:md|ipynb))", text):
+            assert (file.parent / link).exists(), (file, link)
+
+
+def test_the_manuals_example_for_own_data_runs_as_pasted():
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "book/own-data.md").read_text(), re.DOTALL)
+    scope = {}
+    for example in examples:
+        exec(example, scope)
+    assert scope["model"].classes_.tolist() == list(range(10))
 
 
 def test_a_sphinx_warning_fails_the_build(tmp_path):

@@ -29,6 +29,8 @@ def inputs(tmp_path_factory):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_released_model_gives_its_predictions(name, inputs, tmp_path):
+    if "TLDA" in name:  # these hold a classifier of scikit-learn's, whose pickles no older version opens
+        pytest.importorskip("sklearn", "1.9")
     file, target = tmp_path / "model.joblib", inputs[name.partition("/")[0]][1]
     file.write_bytes((ARCHIVE / f"{name}.joblib").read_bytes())
     expected = pd.read_csv(io.BytesIO((ARCHIVE / f"{name}.csv").read_bytes()))

@@ -113,4 +113,5 @@ def test_a_cluster_gives_the_local_scores_even_if_a_worker_dies():
         os.kill(victim, signal.SIGKILL)
         assert len(list(Store(own_folder()))) < len(runs)
         scores = remote.result().accuracy.tolist()
+        client.wait_for_workers(2)  # a cluster cannot close while it restarts one
     assert scores == Study(jobs=1, recompute=True).run(runs).accuracy.tolist()

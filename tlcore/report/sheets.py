@@ -1,5 +1,6 @@
 """Tables of results, as HTML, LaTeX and plain numbers."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -36,7 +37,13 @@ class Sheet:
     prose: bool = False
 
     def numbers(self) -> pd.DataFrame:
-        return self.cells.reset_index() if self.values is None else self.values
+        """The download. Without `values` it is the cells, with their numbers written as a program reads them."""
+        if self.values is not None:
+            return self.values
+        cells = _map_text(self.cells, _plain_number)
+        return cells.set_axis(
+            cells.columns.map(": ".join) if cells.columns.nlevels > 1 else cells.columns, axis=1
+        ).reset_index()
 
     def _emphasised(self, cells: pd.DataFrame, before: str, after: str) -> pd.DataFrame:
         return cells if self.bold is None else cells.mask(self.bold.to_numpy(), before + cells + after)
@@ -55,6 +62,11 @@ class Sheet:
         """A floating table with its caption, shrunk to the line's width if it is wider."""
         before, after = _LATEX_TABLE.split("TABULAR")
         return before.replace("CAPTION", caption.translate(_LATEX)) + self.latex().rstrip() + after
+
+
+def _plain_number(text: str) -> str:
+    is_number = re.fullmatch(r"[-+−]?\d+(,\d{3})*(\.\d+)?|–", text)
+    return text.translate(str.maketrans("−", "-", "+,–")) if is_number else text
 
 
 def _map_text(cells: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:

@@ -47,7 +47,7 @@ def moments(cells: Cells) -> Moments:
     text = text.mask(text.str.fullmatch(_TIME), "1970-01-01 " + text)
     # A year of two digits from 69 on is in the last century, as in POSIX.
     for pattern, century in ((r"69|[7-9]\d", "19"), (r"\d\d", "20")):
-        text = text.str.replace(rf"^(\d\d?[-/.]\d\d?[-/.])({pattern})([ T,]|$)", rf"\g<1>{century}\2\3", regex=True)
+        text = text.str.replace(rf"^(\d\d?[-/.]\d\d?)[-/.]({pattern})([ T,]|$)", rf"\1/{century}\2\3", regex=True)
     ways = {}
     for order, rearranged in (("dmy", r"\3-\2-\1\4"), ("mdy", r"\3-\1-\2\4")):
         ways[order] = (

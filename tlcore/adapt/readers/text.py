@@ -22,6 +22,8 @@ def read_text(path: Path, encoding: str = "") -> tuple[str, str]:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DataError(f"Cannot read {path} as gzip: {error}") from None
     base.within_limits(path, len(content))
+    if not content:
+        return "", ""
     given = codecs.lookup(encoding).name if encoding else ""
     tried = [given] if given.startswith(_LIKE_UTF_8) else ["utf-8", given or "windows-1252"]
     decoded = UnicodeDammit(content, user_encodings=tried)
