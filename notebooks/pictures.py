@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from sklearn.decomposition import PCA
 
 from tlcore.report import style
@@ -24,6 +25,7 @@ def image_rows(rows: Mapping[str, Sequence[np.ndarray]], names: Sequence[str] = 
             ax.imshow(
                 pixels, "gray_r", vmin=0, vmax=1, extent=(place + 0.04, place + 0.96, 0, 0.92), interpolation="none"
             )
+            ax.add_patch(Rectangle((place + 0.04, 0), 0.92, 0.92, fill=False, ec=style.GREY, lw=0.5, clip_on=False))
         ax.set(xlim=(0, len(images)), yticks=[], xticks=[], frame_on=False)
         ax.set_title(title, loc="left")
     ax.set_xticks(np.arange(len(names)) + 0.5, names)

@@ -9,6 +9,8 @@ def say(*sentences: str) -> Markdown:
 
 def change(points: float) -> str:
     """Such as ``gains 4.2 points``."""
+    if not round(points, 1):
+        return "gains nothing"
     return f"{'gains' if points >= 0 else 'loses'} {abs(points):.1f} points"
 
 

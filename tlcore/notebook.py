@@ -108,7 +108,9 @@ def _own_kernel_manager(environment: Mapping[str, str]) -> type:
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options | {"env": dict(environment)})
+            # A kernel ends by killing its idle workers. joblib then cleans up after them, and need not say so.
+            quiet = {"PYTHONWARNINGS": "ignore:resource_tracker"}
+            await super().start_kernel(**options | {"env": quiet | dict(environment)})
 
     return OwnKernel
 

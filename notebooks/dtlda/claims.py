@@ -98,5 +98,5 @@ def cases(runs: pd.DataFrame, longer: pd.DataFrame, summed: pd.DataFrame) -> Ite
         sub_grid = (_with_rivals(short, part), _with_rivals(long, part))
         yield Case(f"{kind}: {benchmark(data).title}", rows, part, sub_grid)
     for (data, rows), part in paper.named(summed).groupby(place, sort=False):
-        setting = f"The paper's setting: {benchmark(data).title}, with the reconstruction error summed as in Eq. 4"
+        setting = f"The paper's setting: {benchmark(data).title}, errors summed"
         yield Case(setting, rows, _with_rivals(part, usual[data, rows]))

@@ -1,6 +1,6 @@
 """The methods and tasks that several chapters on D-TLDA run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -43,17 +43,13 @@ def rivals(data: str | list[str], seeds: int, **options: Any) -> pd.DataFrame:
     return pd.concat([quick, compare("MSDA", data, seeds=min(seeds, _MSDA_SEEDS), **options)], ignore_index=True)
 
 
-def trained_longer(images: str, **options: Any) -> pd.DataFrame:
+def trained_longer(images: str, settings: Mapping[str, Any] | None = None, **options: Any) -> pd.DataFrame:
     """The autoencoders with no stopping rule, on five tasks at one seed, for several times their usual steps."""
-    on_text = autoencoders(tol=0, max_iter=300)
-    on_images = [
-        model
-        for weight in FOUR_VALUES
-        for model in (
-            TLDA(alpha=weight, beta=weight, tol=0, max_iter=700),
-            filtered(alpha=weight, beta=weight, tol=0, max_iter=5000),
-        )
-    ]
+    no_rule = {**(settings or {}), "tol": 0}
+    on_text = autoencoders(**no_rule | {"max_iter": 300})
+    on_images = tied(FOUR_VALUES, **no_rule)
+    for model in on_images:
+        model.set_params(max_iter=5000 if isinstance(model, DTLDA) else 700)
     options |= {"protocol": BOTH, "tasks": FIVE_TASKS, "seeds": 1}
     return pd.concat([compare(on_text, "20news", **options), compare(on_images, images, **options)], ignore_index=True)
 

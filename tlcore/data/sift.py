@@ -35,7 +35,7 @@ def multiplies_bytes() -> bool:
     """Whether the processor has instructions for products of bytes, and this version of torch says so."""
     import torch
 
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_vnni"))
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
 def _nearest(descriptors: np.ndarray, codebook: np.ndarray) -> np.ndarray:

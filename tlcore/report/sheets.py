@@ -16,6 +16,8 @@ _LATEX = str.maketrans(
     | {"±": r"$\pm$", "→": r"$\to$", "−": "$-$", "×": r"$\times$", "†": r"$\dagger$", "–": "--", "≤": r"$\le$"}
     | {"α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "λ": r"$\lambda$", "η": r"$\eta$"}
 )
+# In LaTeX, a column of prose wraps if a cell has more characters than this.
+_LONGEST_UNWRAPPED = 50
 _LATEX_TABLE = r"""% This table needs \usepackage{booktabs} and \usepackage{graphicx}.
 \begin{table}
 \centering
@@ -56,7 +58,11 @@ class Sheet:
     def latex(self) -> str:
         cells = self._emphasised(_map_text(self.cells, lambda text: text.translate(_LATEX)), r"\textbf{", "}")
         unnamed = cells.rename_axis(index=[None] * cells.index.nlevels, columns=[None] * cells.columns.nlevels)
-        return unnamed.style.to_latex(hrules=True, multirow_align="naive")
+        lengths = [cells.index.get_level_values(level).str.len().max() for level in range(cells.index.nlevels)]
+        lengths += [column.str.len().max() for _, column in cells.items()]
+        paragraphs = "".join("p{6cm}" if length > _LONGEST_UNWRAPPED else "l" for length in lengths)
+        columns = paragraphs if self.prose else "l" * cells.index.nlevels + "r" * cells.shape[1]
+        return unnamed.style.to_latex(column_format=columns, hrules=True, multirow_align="naive")
 
     def latex_table(self, caption: str) -> str:
         """A floating table with its caption, shrunk to the line's width if it is wider."""
@@ -82,7 +88,7 @@ def arrow(task: str) -> str:
 
 def spread(summary: pd.DataFrame, rows: Sequence[str], columns: Sequence[str], signed: bool = False) -> Sheet:
     """A sheet of ``mean ± sd`` from one line a cell, in the order given. Cells with no line show a dash."""
-    number = "{:+.1f}" if signed else "{:.1f}"
+    number = "{:+z.1f}" if signed else "{:.1f}"
     text = summary["mean"].map(number.format).str.replace("-", "−")
     text = text + summary["sd"].map(lambda sd: "" if pd.isna(sd) else f" ± {sd:.1f}")
     cells = _wide(summary.assign(text=text), rows, columns, "text").fillna("–")

@@ -66,7 +66,7 @@ def _shift(method: str, runs: Sequence[Recomputed]) -> str | None:
     changes = [run.found["accuracy"] - run.stored["accuracy"] for run in runs if run.method == method]
     mean = np.mean(changes)
     if len(changes) >= _RUNS_FOR_A_SHIFT and abs(mean) > max(_SHIFT_POINTS, _SHIFT_ERRORS * sem(changes)):
-        return f"{method}: accuracy moved by a mean of {mean:+.1f} over {len(changes)} runs"
+        return f"{method}: accuracy moved by a mean of {mean:+z.1f} over {len(changes)} runs"
     return None
 
 

@@ -46,7 +46,7 @@ def summarise(runs: pd.DataFrame, by: Sequence[str], value: str = "accuracy") ->
 
 def by_target(runs: pd.DataFrame, value: str = "accuracy") -> pd.DataFrame:
     """Seeds × target domains."""
-    return runs.pivot_table(value, "seed", "target")
+    return runs[value].groupby([runs.seed, runs.target]).mean().dropna().unstack()
 
 
 def level(ours: float, printed: float, name: str = "The method") -> Verdict:
@@ -78,7 +78,7 @@ def beats(a: pd.DataFrame, b: pd.DataFrame, ours: str = "The first", theirs: str
         "Method": ours,
         "Against": theirs,
         "Its accuracy (%)": f"{a.mean().mean():.1f}",
-        "Gain": f"{mean:+.1f}",
+        "Gain": f"{mean:+z.1f}",
         "Standard error": f"{error:.2f}" if len(per_seed) > 1 else "–",
         "Targets lost": f"{losses} of {gain.shape[1]}",
     }
@@ -106,7 +106,7 @@ def steadier(
         "Against": theirs,
         "Its deviation": f"{own.mean():.2f}",
         "The other's": f"{other.mean():.2f}",
-        "Gain in accuracy": f"{-shortfall:+.1f}",
+        "Gain in accuracy": f"{-shortfall:+z.1f}",
         "Steadier on targets": f"{(own < other).sum()} of {len(own)}",
     }
     doubt = f"it is also {shortfall:.1f} points less accurate" if smaller else "it is not steadier on most targets"

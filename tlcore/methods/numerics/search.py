@@ -35,7 +35,7 @@ def approximate_neighbours(queries: np.ndarray, points: np.ndarray, k: int) -> t
     candidates = np.ascontiguousarray(_search_cells(queries @ basis, points @ basis, _CANDIDATES * k)[1])
     squares = np.empty(candidates.shape, np.float32)
     pointers = map(faiss.swig_ptr, (squares, queries, points, candidates))
-    faiss.fvec_L2sqr_by_idx(*pointers, points.shape[1], *candidates.shape)
+    faiss.fvec_L2sqr_by_idx(*pointers, points.shape[1], *candidates.shape)  # type: ignore[attr-defined]
     nearest = np.argsort(squares, axis=1, kind="stable")[:, :k]
     return np.sqrt(np.take_along_axis(squares, nearest, 1)), np.take_along_axis(candidates, nearest, 1)
 
@@ -44,7 +44,7 @@ def _search_cells(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.n
     import faiss
 
     k, cells = min(k, len(points)), max(1, min(int(np.sqrt(len(points))), len(points) // _ROWS_A_CELL))
-    index = faiss.index_factory(points.shape[1], f"IVF{cells},Flat")
+    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(points.shape[1]), points.shape[1], cells)
     index.cp.niter, index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = _ROUNDS, _ROWS_A_CELL, 1
     index.nprobe = _CELLS_SEARCHED
     index.train(points)
