@@ -1,8 +1,9 @@
-"""Run every benchmark, and write the report that the book's performance page shows."""
+"""Run the benchmarks, and write the report that the book's performance page shows."""
 
 import json
 import os
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -10,17 +11,22 @@ from benchmarks import book, growth, interfaces, peers, ratios
 from tlcore.study.execute import provenance
 from tlcore.study.store import published_folder
 
+PARTS = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
 
-def main(out: Path | None = None) -> None:
-    report: dict = {
-        "command": "python -m benchmarks",
-        "machine": provenance() | {"cores": len(os.sched_getaffinity(0))},
-    }
-    parts = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
-    for name, part in parts.items():
-        report[name] = part.measure()
+
+def main(
+    parts: Annotated[list[str] | None, typer.Argument(help=f"Measure only these of: {', '.join(PARTS)}.")] = None,
+    out: Path | None = None,
+) -> None:
+    if unknown := set(parts or ()) - PARTS.keys():
+        raise typer.BadParameter(f"There is no part {min(unknown)!r}.")
+    file = out or published_folder() / "benchmarks.json"
+    report = json.loads(file.read_text()) if file.exists() else {}
+    for name in parts or PARTS:
+        machine = provenance() | {"cores": len(os.sched_getaffinity(0))}
+        report[name] = {"machine": machine, "measured": PARTS[name].measure()}
         print(json.dumps(report[name], indent=1), flush=True)
-    (out or published_folder() / "benchmarks.json").write_text(json.dumps(report, indent=1) + "\n")
+        file.write_text(json.dumps(report, indent=1) + "\n")
 
 
 if __name__ == "__main__":
