@@ -2,17 +2,22 @@
 
 import time
 import warnings
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import torch
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
 
 import tlcore
 from benchmarks import inputs
 from benchmarks.meter import Cost, apart, meter, pair
 from tlcore.data import sift
-from tlcore.data.fetch import fetch
+from tlcore.data.images import read_image
+from tlcore.data.vision import load_images
 from tlcore.methods.autoencoders.autoencoder import Autoencoder
 from tlcore.methods.numerics import search
 from tlcore.methods.numerics.domains import split_domains
@@ -72,15 +77,31 @@ def _ten_times_the_rows() -> list[Cost]:
     return rows
 
 
+def _sift_at_full_size(path: Path) -> np.ndarray:
+    """The same patches as `sift.dense_sift` describes, without shrinking the image."""
+    import cv2
+
+    image = read_image(path).convert("L")
+    image.thumbnail((320, 320))
+    step = max(4, min(image.size) // 32)
+    columns, rows = (range(2 * step, side - 2 * step + 1, step) for side in image.size)
+    points = [cv2.KeyPoint(x, y, 4 * step / 6, 0) for y in rows for x in columns]
+    return cv2.SIFT.create().compute(np.asarray(image), points)[1].astype(np.uint8)
+
+
 def _sift_words() -> list[Cost]:
-    paths = list(fetch("tiny-imagenet-200").files.values())[:_IMAGES]
-    sift.bag_of_words(paths[:10])  # imports
-    with meter() as usual:
+    office = load_images("office31")
+    paths, labels = list(office.X[: 3 * _IMAGES : 3]), office.label[: 3 * _IMAGES : 3]
+    sift.bag_of_words(paths[:3])  # imports
+    with meter() as ours:
         words = sift.bag_of_words(paths)
-    with patch.object(sift, "multiplies_bytes", return_value=False), meter() as floats:
-        same = sift.bag_of_words(paths)
-    check = f"{(words != same).nnz} counts differ. Without AVX-512 VNNI instructions, both sides multiply floats."
-    return [pair(f"SIFT words of {_IMAGES} small images", "in floats", usual, floats, check)]
+    with patch.multiple(sift, multiplies_bytes=lambda: False, dense_sift=_sift_at_full_size), meter() as plain:
+        plain_words = sift.bag_of_words(paths)
+    scores = [
+        100 * cross_val_score(LinearSVC(), normalize(X.toarray() ** 0.5), labels).mean() for X in (words, plain_words)
+    ]
+    check = f"A linear classifier of the words scores {scores[0]:.1f} against {scores[1]:.1f}."
+    return [pair(f"SIFT words of {_IMAGES} Office-31 images", "at full size, in floats", ours, plain, check)]
 
 
 def _auto_transfer() -> list[Cost]:

@@ -9,8 +9,11 @@ from tqdm import tqdm
 
 from tlcore.data.images import read_image
 
-#: Names what this module does. It is part of the key of cached features and of runs.
-RECIPE = "dense SIFT, 1000 words, seed 0"
+#: What this module does to each data set. It is part of the key of cached features and of runs.
+RECIPES = {"tiny-imagenet-200": "dense SIFT, 1000 words, seed 0", "imagenet": "shrunk, dense SIFT, 1000 words, seed 0"}
+# In pixels: the spacing of the grid, which is a quarter of a patch, and the longest side that an image is read at.
+_STEP, _LONGEST_SIDE = 4, 320
+_STEPS_ACROSS = 32
 _CODEBOOK_SAMPLE = 100_000
 _LLOYD_ROUNDS = 15
 # So many descriptors meet the codebook at a time, so that their distances stay in the cache.
@@ -18,16 +21,20 @@ _BLOCK = 512
 
 
 def dense_sift(path: Path) -> np.ndarray:
-    """Upright 128-byte descriptors on a regular grid: 16-pixel patches 4 apart on a 64-pixel image."""
+    """Upright 128-byte descriptors of 16-pixel patches, on a regular grid.
+
+    A large image is first shrunk, so that about 32 steps of the grid span its shorter side. Patches then cover the same
+    share of every such image, and each costs the same.
+    """
     import cv2
 
     image = read_image(path).convert("L")
-    image.thumbnail((320, 320))
-    grey = np.asarray(image.resize((max(16, image.width), max(16, image.height))))
-    step = max(4, min(grey.shape) // 32)
-    rows, columns = (range(2 * step, side - 2 * step + 1, step) for side in grey.shape)
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    factor = _STEP / max(_STEP, min(image.size) // _STEPS_ACROSS)
+    grey = np.asarray(image.resize([max(4 * _STEP, round(side * factor)) for side in image.size]))
+    rows, columns = (range(2 * _STEP, side - 2 * _STEP + 1, _STEP) for side in grey.shape)
     # OpenCV's descriptor spans six times the keypoint's size.
-    points = [cv2.KeyPoint(x, y, 4 * step / 6, 0) for y in rows for x in columns]
+    points = [cv2.KeyPoint(x, y, 4 * _STEP / 6, 0) for y in rows for x in columns]
     return np.asarray(cv2.SIFT.create().compute(grey, points)[1], dtype=np.uint8)
 
 

@@ -36,7 +36,7 @@ def load_vehicles(name: str = "tiny-imagenet-200", path: Source = None) -> Corpu
     """Six vehicle classes of ``tiny-imagenet-200`` or ``imagenet``, as counts of 1,000 SIFT words."""
     copy = fetch(name, path)
     file = build_once(
-        cache_folder() / "features" / f"sift-{fingerprint([copy.identity, sift.RECIPE])}.npz",
+        cache_folder() / "features" / f"sift-{fingerprint([copy.identity, sift.RECIPES[name]])}.npz",
         lambda file: sp.save_npz(file, sift.bag_of_words(list(copy.files.values()))),
     )
     label = np.array([(TINY_VEHICLES | IMAGENET_VEHICLES)[name.split("/")[0]] for name in copy.files])

@@ -95,14 +95,18 @@ BENCHMARKS = {
     "20news": _pairs("20 Newsgroups", "20news", load_newsgroups, PAPER_GROUPS, "word counts"),
     "20news-other": _pairs("Other newsgroups", "20news", load_newsgroups, _OTHER_GROUPS, "word counts"),
     "vehicles": _pairs(
-        "Tiny ImageNet vehicles", "tiny-imagenet-200", vision.load_vehicles, TINY_VEHICLES.values(), sift.RECIPE
+        "Tiny ImageNet vehicles",
+        "tiny-imagenet-200",
+        vision.load_vehicles,
+        TINY_VEHICLES.values(),
+        sift.RECIPES["tiny-imagenet-200"],
     ),
     "imagenet": _pairs(
         "ImageNet vehicles",
         "imagenet",
         partial(vision.load_vehicles, "imagenet"),
         IMAGENET_VEHICLES.values(),
-        sift.RECIPE,
+        sift.RECIPES["imagenet"],
     ),
     "office31": _images("Office-31", "office31", W="webcam", D="dslr", A="amazon"),
     "office-caltech": Benchmark(

@@ -9,7 +9,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ FORMAT = 2
 Record = dict[str, Any]
 # Publishing continues in ``<method>.<protocol>.2.jsonl`` and so on after this many records, to keep files small.
 _RECORDS_A_FILE = 2000
+_REMEMBERED_FILES = 32
 _CHECKSUM_DIGITS = _PROVENANCE_DIGITS = 6
 
 
@@ -73,6 +74,12 @@ def _parse(line: bytes, file: Path) -> Record | None:
     raise DataError(f"{file} holds records of format {record['format']}: upgrade tlcore to read them.")
 
 
+@lru_cache(_REMEMBERED_FILES)
+def _parse_lines(content: bytes, file: Path) -> dict[int, Record | None]:
+    """Each line's record, by its number. A notebook asks for the same files again and again."""
+    return {number: _parse(line, file) for number, line in enumerate(content.splitlines(), 1) if line.strip()}
+
+
 class Store:
     """A folder of records. Any number of processes may read and append at once.
 
@@ -95,8 +102,7 @@ class Store:
         return {record["key"]: record for part in parts if part.exists() for record in self._intact(part)}
 
     def _intact(self, file: Path) -> list[Record]:
-        lines = enumerate(file.read_bytes().splitlines(), 1)
-        parsed = {number: _parse(line, file) for number, line in lines if line.strip()}
+        parsed = _parse_lines(file.read_bytes(), file)
         if damaged := [number for number, record in parsed.items() if record is None]:
             self.damaged[file] = damaged
             warnings.warn(

@@ -54,6 +54,8 @@ class TLDA(TransferClassifier):
         Training has converged once the last tenth of the steps, and at least 30 (50 with the sum), lower the
         objective by less than this fraction of it. With 0 it runs on to `max_iter`, unless rounding errors leave
         no step that lowers the objective.
+    learning_rate : float
+        The step of gradient descent, η. The other solvers ignore it.
     pretrain_steps : int
         Steps of stacked pre-training for each layer, before the solver starts.
     grid_tol : float
