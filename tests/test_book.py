@@ -14,11 +14,13 @@ from typer.testing import CliRunner
 
 from tlcore import book, compare, load_runs
 from tlcore.cli import app
-from tlcore.notebook import NotebookError, check_parameters, defaults, parameters_in_use, run_notebook
+from tlcore.kernel import Kernel, NotebookError
+from tlcore.notebook import check_parameters, defaults, parameters_in_use
 from tlcore.report import site
 from tlcore.study.store import Store, own_folder, published_folder
 
 ROOT = Path(__file__).parents[1]
+PYTHON = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
 
 
 def test_notebooks_are_listed_clean_and_parameterised():
@@ -55,8 +57,8 @@ def test_wrong_parameters_are_refused(given, message, monkeypatch):
 
 
 def test_papermill_itself_cannot_slip_a_mistyped_name_through(tmp_path):
-    with pytest.raises(NotebookError, match=r"newsgroups\.ipynb, cell 4 .*no parameter 'sedes'"):
-        run_notebook(ROOT / "notebooks/dtlda/newsgroups.ipynb", tmp_path / "out.ipynb", {"sedes": 3})
+    with pytest.raises(NotebookError, match=r"newsgroups\.ipynb, cell 4 .*no parameter 'sedes'"), Kernel() as kernel:
+        kernel.run(ROOT / "notebooks/dtlda/newsgroups.ipynb", tmp_path / "out.ipynb", {"sedes": 3})
 
 
 def test_one_notebook_builds_from_stored_runs_without_data(tmp_path):
@@ -101,10 +103,18 @@ def test_a_kernel_of_the_users_own_is_not_used_and_a_death_names_its_cell(tmp_pa
     (tmp_path / "kernels/python3/kernel.json").write_text('{"argv": ["false"], "display_name": "Mine"}')
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
     cells = map(nbformat.v4.new_code_cell, ["import os", "os._exit(1)", "print('never')"])
-    metadata = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=list(cells), metadata=metadata), tmp_path / "in.ipynb")
-    with pytest.raises(NotebookError, match=r"died in cell 2 \(os._exit\(1\)\).*memory"):
-        run_notebook(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
+    nbformat.write(nbformat.v4.new_notebook(cells=list(cells), metadata=PYTHON), tmp_path / "in.ipynb")
+    with pytest.raises(NotebookError, match=r"died in cell 2 \(os._exit\(1\)\).*memory"), Kernel() as kernel:
+        kernel.run(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
+
+
+def test_a_notebook_finds_nothing_of_the_one_before_it(tmp_path):
+    cell = nbformat.v4.new_code_cell("assert 'left' not in dir() and len(In) == 2\nleft = 1")
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=PYTHON), tmp_path / "in.ipynb")
+    with Kernel() as kernel:
+        for _ in range(2):
+            kernel.run(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
+            assert nbformat.read(tmp_path / "out.ipynb", 4).cells[0].execution_count == 1
 
 
 def test_a_caption_follows_a_parameters_cell_that_was_edited_by_hand(monkeypatch):

@@ -10,7 +10,8 @@ import tlcore
 
 PACKAGE = Path(tlcore.__file__).parent
 # A part may import from its own layer and from lower ones.
-LAYERS = {"methods": 0, "data": 0, "study": 1, "report": 1, "notebook": 1, "adapt": 2, "book": 2, "api": 3, "cli": 4}
+LAYERS = {"methods": 0, "data": 0, "study": 1, "report": 1, "notebook": 1, "kernel": 1}
+LAYERS |= {"adapt": 2, "book": 2, "api": 3, "cli": 4}
 
 
 def imports(file):

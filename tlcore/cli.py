@@ -266,7 +266,7 @@ def adapt(
     import tempfile
 
     from tlcore.data.cache import sources_folder
-    from tlcore.notebook import NotebookError, run_notebook
+    from tlcore.kernel import Kernel, NotebookError
 
     parameters: dict[str, Any] = {
         "sources": [str(path) for path in source], "target": str(target), "out": str(out),
@@ -275,10 +275,10 @@ def adapt(
         "missing": missing or [], "classes": classes or [], "use_target_labels": use_target_labels,
         "backbone": backbone, "seed": seed, "device": device, "overwrite": overwrite,
     }  # fmt: skip
-    with _one_message(), tempfile.TemporaryDirectory() as scratch:
+    with _one_message(), tempfile.TemporaryDirectory() as scratch, Kernel() as kernel:
         parameters["settings"] = _settings(settings or [])
         try:
-            run_notebook(
+            kernel.run(
                 sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters, echo=True
             )
         except NotebookError as error:

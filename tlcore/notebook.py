@@ -1,9 +1,7 @@
-"""A notebook's parameters: reading them, checking the ones that papermill injects, and running it with them."""
+"""A notebook's parameters: reading them, and checking the ones that papermill injects."""
 
 import ast
 import difflib
-import os
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,17 +10,6 @@ from typing import Any
 # papermill begins the cell that it injects with this line.
 _INJECTED = "# Parameters\n"
 _TYPE_NAMES = {bool: "True or False", int: "a whole number", float: "a number", str: "text", dict: "a mapping"}
-
-
-class NotebookError(RuntimeError):
-    """A cell raised. `cause` is its message, without the place."""
-
-    def __init__(self, place: str, cause: str) -> None:
-        super().__init__(place, cause)
-        self.cause = cause
-
-    def __str__(self) -> str:
-        return ": ".join(self.args)
 
 
 def _literals(source: str) -> dict[str, Any]:
@@ -96,61 +83,3 @@ def parameters_in_use(declared: Mapping[str, Any]) -> dict[str, Any]:
             if source.startswith(_INJECTED) or found.keys() >= declared.keys():
                 values |= {name: value for name, value in found.items() if name in declared}
     return values
-
-
-def _own_kernel_manager(environment: Mapping[str, str]) -> type:
-    """A manager that knows only this interpreter's kernel. A user's own ``python3`` may be another environment's."""
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import AsyncKernelManager
-
-    class OwnKernel(AsyncKernelManager):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            # A kernel ends by killing its idle workers. joblib then cleans up after them, and need not say so.
-            quiet = {"PYTHONWARNINGS": "ignore:resource_tracker"}
-            await super().start_kernel(**options | {"env": quiet | dict(environment)})
-
-    return OwnKernel
-
-
-def run_notebook(
-    notebook: Path,
-    executed: Path,
-    parameters: Mapping[str, Any],
-    *,
-    echo: bool = False,
-    environment: Mapping[str, str] = os.environ,
-) -> None:
-    """Run it in this interpreter's kernel. Progress reaches the terminal, and with `echo` so does what it prints."""
-    import nbformat
-    import papermill
-    from nbclient.exceptions import DeadKernelError
-
-    kernel_options = [
-        "--log-level=CRITICAL",  # else the kernel logs its own shutdown as an error
-        "--IPKernelApp.capture_fd_output=False",  # else a study's progress would reach the terminal twice
-    ]
-    try:
-        papermill.execute_notebook(
-            notebook,
-            executed,
-            dict(parameters),
-            kernel_name="python3",
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-            stderr_file=sys.stderr,
-            stdout_file=sys.stdout if echo else None,
-            extra_arguments=kernel_options,
-            kernel_manager_class=_own_kernel_manager(environment),
-        )
-    except DeadKernelError:
-        cells = [cell for cell in nbformat.read(executed, 4).cells if cell.cell_type == "code"]
-        started = [cell for cell in cells if cell.metadata.papermill.get("start_time")] or cells[:1]
-        line = started[-1].source.strip().partition("\n")[0]
-        cause = f"Python died in cell {len(started)} ({line}). The likely cause is too little memory: use fewer jobs."
-        raise NotebookError(str(notebook), cause) from None
-    except papermill.PapermillExecutionError as error:
-        line = error.source.strip().splitlines()[0]
-        raise NotebookError(f"{notebook}, cell {error.exec_count} ({line}): {error.ename}", error.evalue) from error

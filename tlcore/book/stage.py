@@ -137,6 +137,4 @@ def run_sphinx(stage: Path) -> None:
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
         complaints = [line for line in result.stderr.splitlines() if "WARNING" in line or "ERROR" in line]
-        raise BookError(
-            "Sphinx failed:\n" + ("\n".join(complaints) or result.stderr.partition("Traceback")[0] or result.stderr)
-        )
+        raise BookError("Sphinx failed:\n" + ("\n".join(complaints) or result.stderr))

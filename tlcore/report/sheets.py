@@ -15,6 +15,8 @@ _LATEX = str.maketrans(
     | {"<": "$<$", ">": "$>$", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "}
     | {"±": r"$\pm$", "→": r"$\to$", "−": "$-$", "×": r"$\times$", "†": r"$\dagger$", "–": "--", "≤": r"$\le$"}
     | {"α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "λ": r"$\lambda$", "η": r"$\eta$"}
+    | {"ε": r"$\varepsilon$", "≥": r"$\ge$", "½": "1/2", "ᵀ": r"$^\top$", "\u00a0": "~"}
+    | {digit: f"$_{number}$" for number, digit in enumerate("₀₁₂₃")}
 )
 # In LaTeX, a column of prose wraps if a cell has more characters than this.
 _LONGEST_UNWRAPPED = 50
@@ -56,7 +58,7 @@ class Sheet:
         return f'<div class="scroll{" prose" if self.prose else ""}" tabindex="0">{markup}</div>'
 
     def latex(self) -> str:
-        cells = self._emphasised(_map_text(self.cells, lambda text: text.translate(_LATEX)), r"\textbf{", "}")
+        cells = self._emphasised(_map_text(self.cells, _as_latex), r"\textbf{", "}")
         unnamed = cells.rename_axis(index=[None] * cells.index.nlevels, columns=[None] * cells.columns.nlevels)
         lengths = [cells.index.get_level_values(level).str.len().max() for level in range(cells.index.nlevels)]
         lengths += [column.str.len().max() for _, column in cells.items()]
@@ -67,7 +69,12 @@ class Sheet:
     def latex_table(self, caption: str) -> str:
         """A floating table with its caption, shrunk to the line's width if it is wider."""
         before, after = _LATEX_TABLE.split("TABULAR")
-        return before.replace("CAPTION", caption.translate(_LATEX)) + self.latex().rstrip() + after
+        return before.replace("CAPTION", _as_latex(caption)) + self.latex().rstrip() + after
+
+
+def _as_latex(text: str) -> str:
+    """Text that pdflatex prints as it reads. A letter with a hat, such as x̂, has no character of its own."""
+    return re.sub("(\\w)\u0302", r"\\^{\1}", text.translate(_LATEX))
 
 
 def _plain_number(text: str) -> str:

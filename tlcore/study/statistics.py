@@ -80,7 +80,8 @@ def beats(a: pd.DataFrame, b: pd.DataFrame, ours: str = "The first", theirs: str
         "Its accuracy (%)": f"{a.mean().mean():.1f}",
         "Gain": f"{mean:+z.1f}",
         "Standard error": f"{error:.2f}" if len(per_seed) > 1 else "–",
-        "Targets lost": f"{losses} of {gain.shape[1]}",
+        "Targets": f"{gain.shape[1]}",
+        "Targets lost": f"{losses}",
     }
     evidence = f"{ours} is {abs(mean):.1f} points {'above' if mean > 0 else 'below'} {theirs}"
     clear = mean >= max(_SMALL, _STANDARD_ERRORS * error) and losses <= _LOSSES
@@ -107,7 +108,8 @@ def steadier(
         "Its deviation": f"{own.mean():.2f}",
         "The other's": f"{other.mean():.2f}",
         "Gain in accuracy": f"{-shortfall:+z.1f}",
-        "Steadier on targets": f"{(own < other).sum()} of {len(own)}",
+        "Targets": f"{len(own)}",
+        "Targets where steadier": f"{(own < other).sum()}",
     }
     doubt = f"it is also {shortfall:.1f} points less accurate" if smaller else "it is not steadier on most targets"
     return _decide(smaller and shortfall <= _CLEAR, own.mean() > other.mean(), evidence, measures, doubt)
