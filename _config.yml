@@ -42,5 +42,7 @@ sphinx:
     napoleon_use_ivar: true
     napoleon_use_param: false
     strip_signature_backslash: true # keeps the underscore that ends a fitted attribute's name
+    copybutton_prompt_text: ">>> |\\.\\.\\. " # so that a copied example runs
+    copybutton_prompt_is_regexp: true
     default_role: code
     bibtex_default_style: plain

@@ -45,6 +45,7 @@ _CHAPTERS = {
     "evidence": "beyond/evidence",
     "found": "findings",
     "verdicts": "findings",
+    "status": "beyond/status",
     "speed": "beyond/performance",
 }
 

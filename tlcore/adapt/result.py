@@ -32,8 +32,10 @@ class Result:
     ----------
     model : Model
         The fitted model, as saved.
-    sources, target : UserDomain
-        The domains as they were read, each with its `ids`, `labels` and `notes`.
+    sources : list of UserDomain
+        The sources as they were read, each with its `ids`, `labels` and `notes`.
+    target : UserDomain
+        The same for the target.
     predictions : DataFrame
         The rows of ``predictions.csv``.
     shares : ndarray
@@ -128,7 +130,7 @@ class Result:
 
     @cached_property
     def to_check(self) -> pd.DataFrame:
-        """The predictions most worth a look, indexed by their rows: strays, then the least certain and familiar."""
+        """The predictions most worth a look, by their rows. Strays come first, then the least certain and familiar."""
         rows = self.predictions.assign(remoteness=self.likeness.remoteness)
         rows = rows[~self.labels.shown[self.labels.domain < 0]]
         strays = rows[rows.stray].nlargest(_MOST_STRAYS, "remoteness")

@@ -72,7 +72,9 @@ class NetworkSettings(TransferClassifier):
         Steps of SGD with Nesterov momentum 0.9. The first third trains on labels alone.
     batch_size : int
         Rows a domain in each step.
-    learning_rate, weight_decay : float
+    weight_decay : float
+        The penalty on the squared weights.
+    learning_rate : float
         The rate rises over the first third of the steps, then falls to zero. A backbone learns at a
         hundredth of it.
     round_steps : int

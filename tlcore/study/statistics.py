@@ -140,7 +140,7 @@ def converges(last_change: pd.Series) -> Verdict:
     """Whether under 1% of pseudo-labels changed in the last round of nine runs in ten."""
     settled = (last_change < _SETTLED_PERCENT).mean()
     evidence = f"In {settled:.0%} of the runs, the target's labels have all but stopped changing by the last round"
-    measures = {"Runs": str(len(last_change)), "Runs that settled": f"{settled:.0%}"}
+    measures = {"Runs": str(len(last_change)), "Runs that settled (%)": f"{100 * settled:.0f}"}
     doubt = "the rule asks for nine in ten"
     return _decide(settled >= _NEARLY_ALL_RUNS, settled < _HALF_THE_RUNS, evidence, measures, doubt)
 

@@ -73,8 +73,10 @@ class AutoTransfer(TransferClassifier):
         What was chosen and why, in sentences.
     held_out_accuracy_ : float
         The share of held-out labelled rows that the plain classifier labels rightly. NaN if each class has one row.
-    sources_, source_weights_ : ndarray
-        Each source's `sample_domain` value, and its share of the weight.
+    sources_ : ndarray
+        Each source's `sample_domain` value.
+    source_weights_ : ndarray
+        Each source's share of the weight.
 
     Examples
     --------

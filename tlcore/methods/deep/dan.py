@@ -16,7 +16,7 @@ class DAN(DeepClassifier):
     Parameters
     ----------
     trade_off : float
-        λ.
+        λ, the weight of the penalty that adapts.
     n_kernels : int
     kernel_ratio : float
         The kernels' widths step by this ratio, around the batch's mean squared distance.

@@ -16,7 +16,7 @@ class DDC(DeepClassifier):
     Parameters
     ----------
     trade_off : float
-        λ.
+        λ, the weight of the penalty that adapts.
 
     Examples
     --------

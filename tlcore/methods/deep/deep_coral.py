@@ -16,7 +16,7 @@ class DeepCORAL(DeepClassifier):
     Parameters
     ----------
     trade_off : float
-        λ.
+        λ, the weight of the penalty that adapts.
     layer : {"logits", "hidden"}
         Where the covariances are taken.
 

@@ -1,4 +1,4 @@
-"""A network adapted by joint probability distribution adaptation: Step 1 of MultiDTNN's Table 1."""
+"""Joint probability distribution adaptation, Step 1 of MultiDTNN's Table 1 (Li, Wu, Xue and Gao, 2019)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -38,7 +38,7 @@ class JPDA(JPDASettings, DeepClassifier):
     Parameters
     ----------
     trade_off : float
-        λ.
+        λ, the weight of the penalty that adapts.
     conditional : bool
         Whether the class means are matched.
     tol : float

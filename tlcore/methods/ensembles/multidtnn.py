@@ -46,8 +46,10 @@ class MultiDTNN(JPDASettings):
 
     Attributes
     ----------
-    sources_, source_weights_ : ndarray
-        Each source's `sample_domain` value, and its share of the vote.
+    sources_ : ndarray
+        Each source's `sample_domain` value.
+    source_weights_ : ndarray
+        Each source's share of the vote.
     members_ : list of JPDA
         Each source's fitted network.
     picks_ : list
