@@ -156,6 +156,7 @@ def test_a_folder_that_is_not_a_build_is_left_alone(tmp_path):
 
 def test_a_build_replaces_only_what_an_earlier_build_wrote(tmp_path):
     def build(*names):
+        shutil.rmtree(tmp_path / "built", ignore_errors=True)
         for name in names:
             (tmp_path / "built" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "built" / name).write_text(" ".join(names))

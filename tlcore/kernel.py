@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
@@ -74,6 +73,7 @@ class Kernel:
     ) -> None:
         """Progress reaches the terminal, and with `echo` so does what it prints. `variables` join its environment."""
         self._start_afresh(variables or {})
+        started: list[str] = []
         try:
             papermill.execute_notebook(
                 notebook,
@@ -81,15 +81,14 @@ class Kernel:
                 dict(parameters),
                 kernel_name="python3",
                 km=self._manager,
+                on_cell_execute=lambda cell, **_: started.append(cell.source),
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 stderr_file=sys.stderr,
                 stdout_file=sys.stdout if echo else None,
             )
         except DeadKernelError:
-            cells = [cell for cell in nbformat.read(executed, 4).cells if cell.cell_type == "code"]
-            started = [cell for cell in cells if cell.metadata.papermill.get("start_time")] or cells[:1]
-            line = started[-1].source.strip().partition("\n")[0]
+            line = "".join(started[-1:]).strip().partition("\n")[0]
             cause = f"Python died in cell {len(started)} ({line}). The likely cause is too little memory."
             raise NotebookError(str(notebook), cause) from None
         except papermill.PapermillExecutionError as error:
