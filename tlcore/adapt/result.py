@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from tlcore.adapt.classifiers import Labels, TwoStages
@@ -17,6 +16,7 @@ from tlcore.adapt.strays import Likeness
 from tlcore.adapt.verdict import Evidence, Verdict, judge
 from tlcore.methods.numerics.domains import Matrix
 from tlcore.methods.numerics.linalg import Projection
+from tlcore.methods.numerics.logistic import logistic_regression
 
 # The picture and the distance between domains use this many rows of each, in this many singular directions.
 _SAMPLE, _DIRECTIONS = 400, 64
@@ -90,7 +90,7 @@ class Result:
         if size < 6:
             return np.nan
         rows, side = np.vstack([rows[:size] for rows in sides]), np.repeat([0, 1], size)
-        return 100 * cross_val_score(LogisticRegression(C=10, max_iter=1000), rows, side, cv=3).mean()
+        return 100 * cross_val_score(logistic_regression(10, max_iter=1000), rows, side, cv=3).mean()
 
     @cached_property
     def _overlaps(self) -> list[Overlap]:

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from tlcore.methods.auto.bayes import WordCounts
 from tlcore.methods.auto.votes import Linear, Rows, Scorer, calibration
 from tlcore.methods.base import class_coefficients
 from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.logistic import logistic_regression
 
 #: Logistic regression's inverse penalty for rows of unit length, for words, and for a table's standardised columns.
 C_EMBEDDING, C_WORDS, C_TABLE = 30, 3, 300
@@ -34,14 +34,15 @@ def logistic(data: Domains, weights: np.ndarray, C: float) -> np.ndarray:
     coef[-1] = np.where(known.one_hot.any(axis=0), 0, _ABSENT_LOGIT)
     if len(present := np.unique(known.y)) > 2 and sp.issparse(known.X) and known.X.shape[1] > len(known.y):
         # With many classes and more words than texts, the dual problems of one class against the rest are far quicker.
-        one = LogisticRegression(C=C, solver="liblinear", dual=True, tol=1e-2, random_state=0)
+        one = logistic_regression(C, solver="liblinear", dual=True, tol=1e-2, random_state=0)
         for label in present:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                warnings.simplefilter("ignore", FutureWarning)  # the dual solver stays until scikit-learn 1.14
                 one.fit(known.X, known.y == label, weights[data.labelled])
             coef[:, label] = np.append(one.coef_, one.intercept_)
     elif len(present) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=C, max_iter=300).fit(known.X, known.y, weights[data.labelled])
+            model = logistic_regression(C, max_iter=300).fit(known.X, known.y, weights[data.labelled])
         coef[:, model.classes_] = class_coefficients(model, 0.5)
     return coef
 

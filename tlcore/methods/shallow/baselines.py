@@ -8,7 +8,6 @@ import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
@@ -16,6 +15,7 @@ from sklearn.svm import LinearSVC
 from tlcore.methods.autoencoders.marginal_filter import MarginalFilter
 from tlcore.methods.base import TransferClassifier, decision_scores, log_shares
 from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.logistic import logistic_regression
 from tlcore.methods.numerics.scaling import KINDS, Scaler
 from tlcore.methods.projected import ProjectedClassifier
 from tlcore.methods.settings import choice, estimator, number
@@ -57,7 +57,7 @@ class LR(Baseline):
     C: float = number(1.0, above=True)
 
     def _model(self) -> Any:
-        return LogisticRegression(C=self.C, max_iter=1000)
+        return logistic_regression(self.C, max_iter=1000)
 
 
 @estimator
@@ -163,7 +163,7 @@ class Skada(ProjectedClassifier):
             # skada's stopping threshold is below what Sinkhorn's iteration reaches here.
             warnings.filterwarnings("ignore", "Sinkhorn did not converge")
             warnings.filterwarnings("ignore", "Maximum iteration reached")  # as is KLIEP's
-            classifier = LogisticRegression(C=self.C, max_iter=1000).set_fit_request(sample_weight=True)
+            classifier = logistic_regression(self.C, max_iter=1000).set_fit_request(sample_weight=True)
             self.model_ = skada.make_da_pipeline(adapter, classifier)
             self.model_.fit(data.X, data.y, sample_domain=np.where(data.target, -1, 1))
 
