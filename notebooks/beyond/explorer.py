@@ -49,7 +49,7 @@ def every_run() -> pd.DataFrame:
     records = {record["key"]: record for record in published if record["key"] in used or not used}
     records |= {record["key"]: record for record in own if record["key"] in used}
     rows = [row for record in records.values() if "run" in record for row in _rows(record)]
-    return pd.DataFrame(rows)[[*FILTERS, "seed", "accuracy", "key"]]
+    return pd.DataFrame(rows)[[*FILTERS, "seed", "accuracy", "key"]].sort_values([*FILTERS, "seed"])
 
 
 def write_files(runs: pd.DataFrame, folder: Path) -> None:
