@@ -21,7 +21,7 @@ test: .venv/installed-all
 
 lab: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[lab]"
-	$(BIN)/jupyter lab notebooks/findings.ipynb
+	$(BIN)/jupyter lab --ServerApp.root_dir=. notebooks/findings.ipynb
 
 benchmarks: .venv/installed-all
 	$(BIN)/python -m benchmarks
