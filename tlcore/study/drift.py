@@ -17,13 +17,17 @@ _RUNS_FOR_A_SHIFT, _SHIFT_POINTS, _SHIFT_ERRORS = 6, 0.5, 4
 
 
 class Recomputed(NamedTuple):
-    """One run, by its `name` and `method`, with its `stored` scores and those `found` now."""
+    """One run, by its `name` and `method`, with its `stored` scores and those `found` now.
+
+    `origin` names the provenance of its record, and so the machine that made it.
+    """
 
     name: str
     method: str
     stored: Mapping[str, Any]
     found: Mapping[str, Any]
     tolerances: Mapping[str, float]
+    origin: str = ""
 
     def problem(self, slack: float) -> str | None:
         cause = drift(self.stored, self.found, self.tolerances, slack)
@@ -73,9 +77,11 @@ def _shift(method: str, runs: Sequence[Recomputed]) -> str | None:
 def disagreements(runs: Sequence[Recomputed]) -> list[str]:
     """What in a sample of recomputed runs is more than rounding can explain."""
     problems = [run.problem(slack=1) for run in runs]
-    allowance = _STRAY_SHARE * len(runs)
-    rounds_differently = sum(run.stored != run.found for run in runs) > allowance
-    if rounds_differently and sum(map(bool, problems)) <= allowance:
+    # The records may come from several machines. Those that round as this one does say nothing about the others.
+    differing = [run.origin for run in runs if run.stored != run.found]
+    from_their_machines = sum(run.origin in differing for run in runs)
+    rounds_differently = len(differing) > max(1, _STRAY_SHARE * from_their_machines)
+    if rounds_differently and sum(map(bool, problems)) <= _STRAY_SHARE * len(runs):
         problems = [run.problem(_STRAY_SLACK) for run in runs]
     problems += [_shift(method, runs) for method in sorted({run.method for run in runs})]
     return [problem for problem in problems if problem]

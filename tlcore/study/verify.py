@@ -124,14 +124,17 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
 def _recompute(records: list[Record], jobs: int, deadline: float) -> tuple[list[Recomputed], list[str]]:
     """The runs that were recomputed in time, and the errors of those that raised."""
     runs = {record["key"]: Run(**record["run"]) for record in records}
-    stored = {record["key"]: record["scores"] for record in records}
+    stored = {record["key"]: record for record in records}
     recomputed, errors = [], []
     for key, outcome in compute(runs, jobs):
         run = runs[key]
         if "error" in outcome:
             errors.append(f"{run}: {outcome['error']}")
         else:
-            recomputed.append(Recomputed(str(run), run.method, stored[key], outcome["scores"], outcome["tolerances"]))
+            scores, origin = stored[key]["scores"], stored[key]["provenance"]
+            recomputed.append(
+                Recomputed(str(run), run.method, scores, outcome["scores"], outcome["tolerances"], origin)
+            )
         if time.monotonic() > deadline:
             break
     return recomputed, errors
