@@ -157,7 +157,8 @@ def test_an_exhibit_leads_to_its_runs_whose_mean_it_shows(page):
     assert runs[list(chosen)].drop_duplicates().to_dict("records") == [chosen]
     assert runs.seed.tolist() == list(range(int(shown.seeds.max())))
     assert page.locator("#explorer-chart .trace").first.locator(".point").count() == len(runs)
-    (mean,) = shown.query("sheet == 'Disjoint rows' and name == 'TLDA-2' and task == 'D1→D2' and alpha == 10")["mean"]
+    cells = shown.set_index(["sheet", "task", "setting", "name"])["mean"]
+    mean = cells["Disjoint rows", "D1→D2", "α = β = 10", "TLDA-2"]
     assert runs.accuracy.mean() == pytest.approx(mean, abs=1e-3)
 
 
