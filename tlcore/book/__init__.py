@@ -91,11 +91,12 @@ def build(
         stage = Stage(sources, out / "tlcore-stage", chosen, repository)
         make_pages(stage, plan, (options or {}).get("jobs", -1))
         run_sphinx(stage.folder)
+        built = stage.folder / "_build" / "html"
         if front(sources) in plan:  # Sphinx offers each page's source, but the front page's is only its outputs
-            offered = notebook_file(stage.folder / "_build/html/_sources", front(sources))
+            offered = notebook_file(built / "_sources", front(sources))
             offered.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(notebook_file(sources, front(sources)), offered)
-        site.install(stage.folder / "_build" / "html", html)
+        site.install(built, html)
         if publish:
             published = Store(published_folder())
             count = published.replace(ledger.keys("used", stage=stage.folder), published, Store(own_folder()))

@@ -134,10 +134,9 @@ class IMTL(ProjectedClassifier):
         self.labelled_, self.labels_ = (unit_rows(data.X[data.labelled] @ self.components_), data.y[data.labelled])
 
     def _nearest_labels(self, X: np.ndarray) -> np.ndarray:
-        Z = unit_rows(X @ self.components_)
-        if worth_approximating(Z, self.labelled_):
-            return self.labels_[approximate_neighbours(Z, self.labelled_, 1)[1][:, 0]]
-        return self._projected_scores(X).argmax(axis=1)
+        if not worth_approximating(X, self.labelled_):
+            return self._projected_scores(X).argmax(axis=1)
+        return self.labels_[approximate_neighbours(unit_rows(X @ self.components_), self.labelled_, 1)[1][:, 0]]
 
     def _projected_scores(self, X: np.ndarray) -> np.ndarray:
         Z = unit_rows(X @ self.components_)
