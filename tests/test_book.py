@@ -20,11 +20,13 @@ from tlcore.report import site
 from tlcore.study.store import Store, own_folder, published_folder
 
 ROOT = Path(__file__).parents[1]
+# JupyterLab keeps copies of the notebooks that it opens, which are no part of the book.
+NOTEBOOKS = [file for file in ROOT.glob("notebooks/**/*.ipynb") if file.parent.name != ".ipynb_checkpoints"]
 PYTHON = {"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
 
 
 def test_notebooks_are_listed_clean_and_parameterised():
-    files = sorted(ROOT.glob("notebooks/**/*.ipynb"))
+    files = sorted(NOTEBOOKS)
     assert sorted(ROOT / f"notebooks/{name}.ipynb" for name in book.notebook_names(ROOT)) == files
     for file in files:
         cells = nbformat.read(file, 4).cells
@@ -124,7 +126,7 @@ def test_a_caption_follows_a_parameters_cell_that_was_edited_by_hand(monkeypatch
 
 
 def test_notebooks_hold_no_markup_that_jupyterlab_cannot_show_and_no_dead_link():
-    for file in ROOT.glob("notebooks/**/*.ipynb"):
+    for file in NOTEBOOKS:
         text = "\n".join(cell.source for cell in nbformat.read(file, 4).cells)
         assert not re.search(r"\{cite|```\{|:::", text), file
         for link in re.findall(r"\]\(([^)#:]+\.(?:md|ipynb))", text):
