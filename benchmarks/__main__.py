@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import book, growth, interfaces, peers, ratios
+from benchmarks import book, growth, interfaces, peers, ratios, rebuild
 from tlcore.study.execute import provenance
 from tlcore.study.store import published_folder
 
-PARTS = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
+USUAL_PARTS = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
+# The rebuild takes hours, so it is measured only when it is named.
+PARTS = USUAL_PARTS | {"rebuild": rebuild}
 
 
 def main(
@@ -22,7 +24,7 @@ def main(
         raise typer.BadParameter(f"There is no part {min(unknown)!r}.")
     file = out or published_folder() / "benchmarks.json"
     report = json.loads(file.read_text()) if file.exists() else {}
-    for name in parts or PARTS:
+    for name in parts or USUAL_PARTS:
         machine = provenance() | {"cores": len(os.sched_getaffinity(0))}
         report[name] = {"machine": machine, "measured": PARTS[name].measure()}
         print(json.dumps(report[name], indent=1), flush=True)

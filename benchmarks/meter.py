@@ -2,11 +2,12 @@
 
 import ctypes
 import multiprocessing
+import os
 import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,10 +32,11 @@ def meter() -> Iterator[Cost]:
     cost.update(seconds=round(time.perf_counter() - started, 6), mb=round(megabytes() - before, 1))
 
 
-def command(*words: object) -> Cost:
-    """The wall time of ``tlcore`` with these arguments."""
+def command(*words: object, variables: Mapping[str, str] | None = None) -> Cost:
+    """The wall time of ``tlcore`` with these arguments. `variables` join its environment, and its errors are shown."""
+    program, environment = Path(sys.executable).with_name("tlcore"), {**os.environ, **(variables or {})}
     started = time.perf_counter()
-    subprocess.run([Path(sys.executable).with_name("tlcore"), *map(str, words)], check=True, capture_output=True)
+    subprocess.run([program, *map(str, words)], check=True, stdout=subprocess.DEVNULL, env=environment)
     return {"seconds": round(time.perf_counter() - started, 3)}
 
 
