@@ -7,15 +7,15 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 import tlcore
 from tlcore.book.contents import front, notebook_file
+from tlcore.data.archives import walk
 from tlcore.data.cache import fingerprint
 from tlcore.data.catalog import MANIFEST
-from tlcore.data.fetch import identity
+from tlcore.data.fetch import places
 from tlcore.study import ledger
 from tlcore.study.store import own_folder, published_folder
 
@@ -42,7 +42,7 @@ class Stage:
     def __init__(self, sources: Path, folder: Path, chosen: Sequence[str], repository: str) -> None:
         self.sources, self.folder = sources, folder
         self._config, self._toc = _settings(sources, chosen, repository)
-        self._code = self._code_state()
+        self._inputs = self._inputs_state()
         record = folder / _KEPT
         earlier = json.loads(record.read_text()) if record.is_file() else {}
         record.unlink(missing_ok=True)  # a build that fails or is killed leaves nothing to keep
@@ -59,15 +59,18 @@ class Stage:
                 (folder / "index.md").write_text(f"# {self._config['title']}\n\n```{{tableofcontents}}\n```\n")
         shutil.copytree(sources / "book", folder / "book", copy_function=_copy_if_different, dirs_exist_ok=True)
 
-    def _code_state(self) -> list[Any]:
+    def _inputs_state(self) -> str:
+        """A hash of what all notebooks depend on, apart from the records, which a build itself may add to."""
         helpers = (file for file in (self.sources / "notebooks").rglob("*") if file.suffix != ".ipynb")
         code = [*Path(tlcore.__file__).parent.rglob("*"), *helpers, *(self.sources / "book").glob("_static/*")]
         packages = sorted(folder.name for folder in Path(sysconfig.get_path("purelib")).glob("*.dist-info"))
         pages = sorted(file.name for file in (self.sources / "book").iterdir())
-        return [self._config, self._toc, _stamps(code), packages, pages, [identity(name) for name in MANIFEST]]
+        # The data is not opened here, so a large or damaged set matters only to the notebooks that use it.
+        data = (file for name in MANIFEST for folder in places(name) for file in walk(folder))
+        return fingerprint([self._config, self._toc, _stamps(code), packages, pages, _stamps(data)])
 
     def _state(self) -> str:
-        return fingerprint([self._code, _stamps([*published_folder().rglob("*"), *own_folder().rglob("*")])])
+        return fingerprint([self._inputs, _stamps([*published_folder().rglob("*"), *own_folder().rglob("*")])])
 
     def _version(self, name: str) -> str:
         return fingerprint(self._notebooks[notebook_file(self.sources, name)])

@@ -59,9 +59,14 @@ def fetch(name: str, path: str | Path | None = None) -> Copy:
     return _read(dataset, build_once(_kept(name), lambda folder: _download(dataset, folder)), cache_folder())
 
 
+def places(name: str) -> tuple[Path, Path]:
+    """The folders in which a data set is looked for, in order: the user's own, then the one for its download."""
+    return data_folder() / name, _kept(name)
+
+
 def find(name: str) -> Copy | None:
     """The copy in the data folder or the cache, if there is one. Nothing is downloaded."""
-    for folder in (data_folder() / name, _kept(name)):
+    for folder in places(name):
         if folder.is_dir() and any(folder.iterdir()):
             return _read(describe(name), folder, cache_folder())
     return None
