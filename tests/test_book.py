@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 import yaml
-from tlcore.chapters.dtlda import grids, paper
 from typer.testing import CliRunner
 
 from tlcore import book, compare, load_runs
+from tlcore.chapters.beyond import suite
+from tlcore.chapters.dtlda import grids, paper
 from tlcore.cli import app
 from tlcore.kernel import Kernel, NotebookError
 from tlcore.notebook import check_parameters, defaults, parameters_in_use
@@ -98,6 +99,11 @@ def test_a_second_build_runs_only_what_has_changed(tmp_path, monkeypatch, capfd)
     assert "Our errand" in build()[1]
     assert "-p shift inked" in build(shift="inked")[1]
     assert "-p shift inked" not in build()[1]
+
+    # New data runs the notebook again, but a damaged set that it does not use cannot stop it.
+    (tmp_path / "data/office31").mkdir(parents=True)
+    (tmp_path / "data/office31/images.zip").write_text("cut off")
+    assert build()[0]
 
 
 def test_a_kernel_of_the_users_own_is_not_used_and_a_death_names_its_cell(tmp_path, monkeypatch):
@@ -217,3 +223,15 @@ def test_the_readme_agrees_with_the_records():
         [f"{m[name]:.1f}" for name in paper.VARIANTS] for m in expected
     ]
     assert f"20 tasks, {seeds} seeds" in readme
+
+
+def test_the_readmes_claims_for_autotransfer_agree_with_the_records():
+    seeds = defaults(ROOT / "notebooks/beyond/auto_transfer.ipynb")["suite_seeds"]
+    means = suite.mean_accuracies(suite.run_all(list(suite.SUITE), seeds))
+    gains = suite.gains(means).AutoTransfer
+    ((behind, gain),) = gains[gains < -0.5].items()
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    assert means.shape == (17, 16)
+    assert suite.mean_ranks(means).index[0] == "AutoTransfer"
+    assert "Of sixteen methods on seventeen real shifts" in readme
+    assert f"on all but {behind}, where it is {-gain:.0f} points behind the forest" in readme

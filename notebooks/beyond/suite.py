@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from tlcore import compare
+from tlcore import AutoTransfer, compare
 from tlcore.methods.shallow.baselines import LR, SKADA_ADAPTERS, Skada
 from tlcore.study.benchmarks import benchmark
 
@@ -67,3 +67,24 @@ def run(methods: Mapping[str, Any], sets: list[str], seeds: int, *, always: bool
         runs = compare(methods, name, tasks=shift.tasks, backbone=shift.backbone, seeds=count, **how)
         parts.append(runs.assign(title=bench.title, kind=shift.kind))
     return pd.concat(parts, ignore_index=True)
+
+
+def run_all(sets: list[str], seeds: int, settings: Mapping[str, Any] | None = None, **how: Any) -> pd.DataFrame:
+    """All sixteen methods. `settings` are parameters of AutoTransfer."""
+    main = {"AutoTransfer": AutoTransfer(**settings or {}), **PLAIN}
+    return pd.concat([run(main, sets, seeds, always=True, **how), run(RIVALS, sets, seeds, **how)])
+
+
+def mean_accuracies(runs: pd.DataFrame) -> pd.DataFrame:
+    """One row a set and one column a method."""
+    return runs.pivot_table("accuracy", "title", "method", sort=False)
+
+
+def mean_ranks(means: pd.DataFrame) -> pd.Series:
+    """Each method's mean rank over the sets, the best first."""
+    return means.rank(axis=1, ascending=False).mean().sort_values()
+
+
+def gains(means: pd.DataFrame) -> pd.DataFrame:
+    """The points by which each method beats the better plain classifier on each set."""
+    return means.sub(means[list(PLAIN)].max(axis=1), axis=0)

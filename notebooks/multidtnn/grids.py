@@ -12,8 +12,6 @@ from .paper import MULTI_SOURCE, ONE_SOURCE
 
 #: The range in which the paper searches λ.
 NINE_VALUES = [0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0]
-#: Four times the deep methods' usual number of steps.
-LONGER = 4 * SourceOnly().max_iter
 
 
 def thirteen(
@@ -45,13 +43,18 @@ def trade_offs(
     return pd.concat([compare(models, name, tasks=first_task(name), **options) for name in data], ignore_index=True)
 
 
-def trained_longer(data: list[str], **options: Any) -> pd.DataFrame:
-    """The deep methods at four times their steps: one seed, and every task that has a data set's first target.
+def longer(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """These settings of the deep methods, with four times the steps."""
+    return {**settings, "max_iter": 4 * SourceOnly(**settings).max_iter}
 
-    MultiDTNN runs at the paper's λ and at both ends of its range.
+
+def deep_methods(data: list[str], settings: Mapping[str, Any], values: Sequence[float], **options: Any) -> pd.DataFrame:
+    """The deep methods on a part of the tables: one seed, and every task that has a data set's first target.
+
+    `settings` are parameters that they all share. MultiDTNN runs at each of the `values` of λ.
     """
-    networks = [method(max_iter=LONGER) for method in (SourceOnly, DAN, SDT, DHN, DeepCORAL, DDC)]
-    ensembles = [MultiDTNN(max_iter=LONGER, trade_off=value) for value in (NINE_VALUES[0], 0.5, NINE_VALUES[-1])]
+    networks = [method(**settings) for method in (SourceOnly, DAN, SDT, DHN, DeepCORAL, DDC)]
+    ensembles = [MultiDTNN(**settings, trade_off=value) for value in values]
     parts = []
     for name in data:
         sources, target = first_task(name).split("->")
@@ -59,3 +62,8 @@ def trained_longer(data: list[str], **options: Any) -> pd.DataFrame:
         parts.append(compare(networks, name, tasks=tasks, seeds=1, **options))
         parts.append(compare(ensembles, name, tasks=first_task(name), seeds=1, **options))
     return pd.concat(parts, ignore_index=True)
+
+
+def trained_longer(data: list[str], **options: Any) -> pd.DataFrame:
+    """`deep_methods` at four times their usual steps, with MultiDTNN at its own λ and at both ends of the range."""
+    return deep_methods(data, longer({}), (NINE_VALUES[0], MultiDTNN().trade_off, NINE_VALUES[-1]), **options)
