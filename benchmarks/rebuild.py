@@ -1,29 +1,55 @@
 """The papers' 24 exhibits from the raw data, as one command. It takes about two hours on two cores."""
 
+import os
 import statistics
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
-from tlcore.chapters.contents import PAPER_EXHIBITS
+import pandas as pd
 
 from benchmarks.meter import Cost, command
+from tlcore.book.contents import front, notebook_file
+from tlcore.chapters import judging
+from tlcore.chapters.contents import PAPER_EXHIBITS
+from tlcore.data.cache import sources_folder
+from tlcore.notebook import defaults
 from tlcore.study.store import Record, Store, published_folder
 
-NOTEBOOKS = tuple(dict.fromkeys(notebook for notebook, _ in PAPER_EXHIBITS.values()))
 
-
-def measure(notebooks: Sequence[str] = NOTEBOOKS) -> Cost:
-    """The wall time of a build that starts with an empty cache, and how its runs compare with the published ones."""
+def measure() -> Cost:
+    """The wall time of a build that starts with an empty cache, and how its results compare with the published ones."""
+    notebooks = dict.fromkeys(notebook for notebook, _ in PAPER_EXHIBITS.values())
     arguments = ["book", "--recompute", *(word for name in notebooks for word in ("--notebook", name))]
     with tempfile.TemporaryDirectory() as scratch:
         cache = Path(scratch, "cache")
         cost = command(*arguments, "--out", Path(scratch, "book"), variables={"TLCORE_CACHE": str(cache)})
-        rows = by_data_set(list(Store(cache / "runs")), list(Store(published_folder())))
-    return {"command": " ".join(["tlcore", *arguments]), **cost, "data": rows}
+        return {"command": " ".join(["tlcore", *arguments]), **cost, **against_the_published(cache)}
 
 
-def by_data_set(recomputed: Sequence[Record], published: Sequence[Record]) -> list[Cost]:
+def against_the_published(cache: Path) -> Cost:
+    """How the runs in this cache differ from the published ones, and which verdicts they change."""
+    with tempfile.TemporaryDirectory() as empty:
+        published, rebuilt = _verdicts(Path(empty)), _verdicts(cache)
+    both = published[["claim", "setting", "case"]].assign(published=published.outcome, rebuilt=rebuilt.outcome)
+    return {
+        "data": _by_data_set(list(Store(cache / "runs")), list(Store(published_folder()))),
+        "verdicts": len(both),
+        "changed_verdicts": both[both.published != both.rebuilt].to_dict("records"),
+    }
+
+
+def _verdicts(cache: Path) -> pd.DataFrame:
+    """The front page's verdicts, with the runs in this cache taking the place of their published records."""
+    page = defaults(notebook_file(sources_folder(), front(sources_folder())))
+    with patch.dict(os.environ, TLCORE_CACHE=str(cache)):
+        first = judging.dtlda_runs(page["data"], page["seeds"], page["sweep_seeds"])
+        second = judging.multidtnn_runs(page["datasets"], page["backbone"], page["seeds"])
+    return pd.concat([judging.on_dtlda(first), judging.on_multidtnn(second)], ignore_index=True)
+
+
+def _by_data_set(recomputed: Sequence[Record], published: Sequence[Record]) -> list[Cost]:
     """For each data set, the time of its fits, and how many points their accuracies lie from the published ones."""
     accuracies = {record["key"]: record["scores"]["accuracy"] for record in published if "run" in record}
     runs = [record for record in recomputed if "run" in record]

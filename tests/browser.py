@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
-from tlcore.chapters.contents import PAPER_EXHIBITS
 
+from tlcore.chapters.contents import PAPER_EXHIBITS
 from tlcore.methods import ESTIMATORS, estimator_class
 
 HTML = Path(__file__).parents[1] / "_build/html"

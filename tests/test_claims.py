@@ -4,11 +4,11 @@ import itertools
 
 import pandas as pd
 import pytest
+
+from tlcore.chapters import verdicts
 from tlcore.chapters.dtlda import claims as dtlda
 from tlcore.chapters.multidtnn import claims as multidtnn
 from tlcore.chapters.multidtnn.paper import BACKBONE, MULTI_SOURCE, ONE_SOURCE
-
-from tlcore.chapters import verdicts
 from tlcore.study.statistics import DEPENDS, EXCEEDED, FAILS, HOLDS, NO_PEAK, OPEN, UNTESTABLE
 
 WEIGHTS = [0.05, 1.0, 10.0, 100.0]
