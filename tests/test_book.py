@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -223,6 +224,8 @@ def test_the_readme_agrees_with_the_records():
         [f"{m[name]:.1f}" for name in paper.VARIANTS] for m in expected
     ]
     assert f"20 tasks, {seeds} seeds" in readme
+    rebuild = json.loads((published_folder() / "benchmarks.json").read_text())["rebuild"]["measured"]
+    assert f"takes {rebuild['seconds'] / 60:.0f} minutes" in readme
 
 
 def test_the_readmes_claims_for_autotransfer_agree_with_the_records():
@@ -235,3 +238,7 @@ def test_the_readmes_claims_for_autotransfer_agree_with_the_records():
     assert suite.mean_ranks(means).index[0] == "AutoTransfer"
     assert "Of sixteen methods on seventeen real shifts" in readme
     assert f"on all but {behind}, where it is {-gain:.0f} points behind the forest" in readme
+    one_class = load_runs().query("protocol == 'disjoint-missing-classes'")
+    one_class = one_class.query("strategy not in ['centred', 'uncentred', 'source-only']")
+    by_method = one_class.pivot(index=["task", "seed"], columns="method", values="accuracy")
+    assert f"it loses {(by_method.LR - by_method.AutoTransfer).max():.0f} points, on a target of texts" in readme

@@ -327,3 +327,10 @@ def test_deep_and_heic_images_look_like_their_bytes(tmp_path):
     pillow_heif.from_pillow(Image.fromarray(ramp.astype("u1")).convert("RGB")).save(tmp_path / "x.HEIC", quality=95)
     for file in tmp_path.iterdir():
         np.testing.assert_allclose(np.asarray(read_image(file))[:, :, 0], ramp, atol=4, err_msg=file.name)
+
+
+@pytest.mark.parametrize("file", ["s.csv", "t.csv"])
+def test_dates_that_a_spreadsheet_turned_into_numbers_are_named_in_their_own_file(file, tmp_path):
+    dates, counts = ["2022-04-14", "2021-05-07"], ["44665", "44323"]
+    with pytest.raises(DataError, match=rf"{file}, row 2, column 'x': '44665' .* spreadsheet's count of days"):
+        column(tmp_path, *((counts, dates) if file == "s.csv" else (dates, counts)))

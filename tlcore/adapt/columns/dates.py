@@ -1,5 +1,6 @@
 """Columns of dates and times."""
 
+import re
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -15,6 +16,8 @@ _YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_THEN_TIME}"
 _MONTH_NAMED = rf"(?:\w+, )?(?:\d\d?[ -]{_MONTH}|{_MONTH} \d\d?),?[ -](?:\d\d)?\d\d{_THEN_TIME}"
 _YEAR_LAST = rf"^(\d\d?)[-/.](\d\d?)[-/.]((?:\d\d)?\d\d)({_THEN_TIME})$"
 _ANY_FORM = f"(?:{_YEAR_FIRST}|{_MONTH_NAMED}|{_YEAR_LAST[1:-1]}|{_TIME})"
+# A spreadsheet keeps a date as the days since about 1900, which have five digits from 1927 to 2173.
+_DAY_COUNT = r"\d{5}(?:[.,]\d+)?"
 _EPOCH = pd.Timestamp(0, tz="UTC")
 
 
@@ -75,6 +78,8 @@ class Date:
         cells = found.ways.cells
         if len(found.unreadable):
             problem = "is not a date like the others. Correct it, name it with --missing,"
+            if re.fullmatch(_DAY_COUNT, cells.text[found.unreadable[0]]):
+                problem = "is not a date, but may be a spreadsheet's count of days. Format it as a date there,"
             raise cells.error(found.unreadable[0], f"{problem} {cells.remedies}")
         days = found.ways.read(order, "could have the day or the month first. Give --date-order dmy or mdy.")
         moment = pd.to_datetime(np.round(days * 86_400), unit="s")

@@ -56,12 +56,13 @@ def role_by_cells(found: Sequence[Numerals], n_sources: int, *, alone: bool) -> 
     if _is_yes_or_no(columns):
         return "yes or no"
     # If most of any domain is numbers or dates, the other cells are errors to be named, not categories.
-    if any(good >= bad and good for good, bad in zip(readable, unreadable, strict=True)):
-        return "number"
+    # Dates go first, since a spreadsheet may have turned those of one file into numbers.
     if any(
         look_like_dates(cells.filled.head(_SAMPLE)).sum() * 2 > min(len(cells.filled), _SAMPLE) for cells in columns
     ):
         return "date"
+    if any(good >= bad and good for good, bad in zip(readable, unreadable, strict=True)):
+        return "number"
 
     values = pd.concat([cells.filled for cells in columns[:n_sources]])
     distinct, sample = values.nunique(), values.iloc[:: max(1, len(values) // _SAMPLE)]
