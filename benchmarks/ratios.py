@@ -21,10 +21,11 @@ from tlcore.data.vision import load_images
 from tlcore.methods.autoencoders.autoencoder import Autoencoder
 from tlcore.methods.numerics import search
 from tlcore.methods.numerics.domains import split_domains
+from tlcore.methods.shallow import artl
 from tlcore.methods.shallow.baselines import Forest
 from tlcore.study.benchmarks import benchmark
 
-_POSTS = 4000
+_POSTS, _MANY_POSTS = 4000, 12_000
 _DEEP_STEPS = 300
 _IMAGES = 300
 
@@ -77,6 +78,15 @@ def _ten_times_the_rows() -> list[Cost]:
     return rows
 
 
+def _many_posts() -> list[Cost]:
+    task, iterated, factorised = inputs.text(_MANY_POSTS, 2), tlcore.ARTL(), tlcore.ARTL()
+    ours = _fit(iterated, task)
+    with patch.object(artl, "_MOST_FACTORISED", np.inf):
+        plain = _fit(factorised, task)
+    check = f"{np.mean(iterated.predict(task[0]) == factorised.predict(task[0])):.2%} of the labels agree."
+    return [pair(f"ARTL on {_MANY_POSTS:,} posts", "with a factorisation", ours, plain, check)]
+
+
 def _sift_at_full_size(path: Path) -> np.ndarray:
     """The same patches as `sift.dense_sift` describes, without shrinking the image."""
     import cv2
@@ -120,5 +130,5 @@ def _auto_transfer() -> list[Cost]:
 
 
 def measure() -> list[Cost]:
-    parts = (_tlda_step, _deep_step, _ten_times_the_rows, _sift_words, _auto_transfer)
+    parts = (_tlda_step, _deep_step, _ten_times_the_rows, _many_posts, _sift_words, _auto_transfer)
     return [row for part in parts for row in apart(part)]

@@ -14,6 +14,7 @@ from tlcore.methods.autoencoders.msda import denoiser
 from tlcore.methods.ensembles import boosting
 from tlcore.methods.ensembles.stlcf import variance_penalised_alpha
 from tlcore.methods.numerics import linalg
+from tlcore.methods.shallow import artl
 from tlcore.methods.shallow.dtlc import code_layer
 from tlcore.methods.shallow.imtl import latent_low_rank
 from tlcore.methods.shallow.spl import class_preserving_directions
@@ -95,6 +96,19 @@ def test_artl_is_the_direct_solution_for_its_pseudo_labels(features):
     np.testing.assert_allclose(
         model.embed(X) / 10, K @ np.linalg.solve(penalty @ K + 0.1 * np.eye(60), data.one_hot), atol=1e-8
     )
+
+
+@given(seeds, st.sampled_from([30, 300]))
+def test_artl_by_iteration_gives_the_factorised_solution_with_no_square_matrix(seed, words):
+    rng = np.random.RandomState(seed)
+    y, domain = np.arange(90) % 3, np.repeat([0, 1, -1], 30)
+    X = sp.csr_array(rng.poisson(rng.gamma(0.5, size=(3, words))[y]))
+    factorised = ARTL(scaling="counts").fit(X, y, domain)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(artl, "_MOST_FACTORISED", 0)
+        patch.setattr(linalg, "MAX_SQUARE", 0)
+        iterated = ARTL(scaling="counts").fit(X, y, domain)
+    np.testing.assert_allclose(iterated.predict_proba(X), factorised.predict_proba(X), atol=2e-3)
 
 
 @given(seeds, st.integers(2, 6))

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.metrics.pairwise import pairwise_distances_chunked, rbf_kernel
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
@@ -73,7 +74,8 @@ def joint_mmd_factor(data: Domains, labels: np.ndarray, marginal_weight: float =
 
 def neighbours(queries: Matrix, points: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The distances to the `k` nearest `points` of each query, and their positions. There may be fewer points."""
-    return NearestNeighbors(n_neighbors=min(k, points.shape[0])).fit(points).kneighbors(queries)
+    with config_context(working_memory=_BLOCK_MEGABYTES):
+        return NearestNeighbors(n_neighbors=min(k, points.shape[0])).fit(points).kneighbors(queries)
 
 
 def neighbour_graph(X: Matrix, k: int) -> sp.csr_array:
