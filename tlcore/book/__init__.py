@@ -20,7 +20,6 @@ from tlcore.kernel import Kernel
 from tlcore.notebook import check_name, check_value, defaults
 from tlcore.report import site
 from tlcore.study import ledger
-from tlcore.study.forecast import forecast
 from tlcore.study.store import Store, own_folder, published_folder
 
 __all__ = ["BookError", "build", "forecast_build", "notebook_names"]
@@ -52,6 +51,8 @@ def _short_names(notebooks: Sequence[str]) -> list[str]:
 
 def forecast_build(notebooks: Sequence[str], parameters: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     """How many runs `build` would compute with these arguments, and about how long they would take."""
+    from tlcore.study.forecast import forecast  # it imports scikit-learn, which a build's own process does not need
+
     sources = sources_folder()
     plan = _plan(sources, _short_names(notebooks), parameters, options)
     with tempfile.TemporaryDirectory() as scratch, Kernel() as kernel:

@@ -7,7 +7,6 @@ from pathlib import Path
 import nbformat
 
 from tlcore.book.contents import notebook_names, roles
-from tlcore.report.style import INK
 
 # In an exported figure, this grey replaces the ink, to suit both light and dark pages.
 _NEUTRAL_INK = "#777777"
@@ -45,6 +44,8 @@ def as_markdown(executed: Path) -> str:
 
 def export_figures(sources: Path, html: Path, folder: Path) -> None:
     """Save the figures that notebooks ask to ``export``, by anchor and file name, for use outside the book."""
+    from tlcore.report.style import INK  # it imports matplotlib, which only publishing needs
+
     for name in notebook_names(sources):
         for anchor, file in roles(sources, name).get("export", {}).items():
             page = (html / "notebooks" / f"{name}.html").read_text(encoding="utf-8")
