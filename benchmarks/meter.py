@@ -2,12 +2,11 @@
 
 import ctypes
 import multiprocessing
-import os
 import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,11 +31,11 @@ def meter() -> Iterator[Cost]:
     cost.update(seconds=round(time.perf_counter() - started, 6), mb=round(megabytes() - before, 1))
 
 
-def command(*words: object, variables: Mapping[str, str] | None = None) -> Cost:
-    """The wall time of ``tlcore`` with these arguments. `variables` join its environment, and its errors are shown."""
-    program, environment = Path(sys.executable).with_name("tlcore"), {**os.environ, **(variables or {})}
+def command(*words: object) -> Cost:
+    """The wall time of ``tlcore`` with these arguments. Its progress and its errors are shown."""
+    program = Path(sys.executable).with_name("tlcore")
     started = time.perf_counter()
-    subprocess.run([program, *map(str, words)], check=True, stdout=subprocess.DEVNULL, env=environment)
+    subprocess.run([program, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
     return {"seconds": round(time.perf_counter() - started, 3)}
 
 

@@ -1,21 +1,20 @@
 """The papers' 24 exhibits from the raw data, as one command. It takes about two hours on two cores."""
 
 import os
-import statistics
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
 
 from benchmarks.meter import Cost, command
+from tlcore import load_runs
 from tlcore.book.contents import front, notebook_file
 from tlcore.chapters import judging
 from tlcore.chapters.contents import PAPER_EXHIBITS
 from tlcore.data.cache import sources_folder
 from tlcore.notebook import defaults
-from tlcore.study.store import Record, Store, published_folder
+from tlcore.study.store import published_folder
 
 
 def measure() -> Cost:
@@ -24,7 +23,8 @@ def measure() -> Cost:
     arguments = ["book", "--recompute", *(word for name in notebooks for word in ("--notebook", name))]
     with tempfile.TemporaryDirectory() as scratch:
         cache = Path(scratch, "cache")
-        cost = command(*arguments, "--out", Path(scratch, "book"), variables={"TLCORE_CACHE": str(cache)})
+        with patch.dict(os.environ, TLCORE_CACHE=str(cache)):
+            cost = command(*arguments, "--out", Path(scratch, "book"))
         return {"command": " ".join(["tlcore", *arguments]), **cost, **against_the_published(cache)}
 
 
@@ -34,7 +34,7 @@ def against_the_published(cache: Path) -> Cost:
         published, rebuilt = _verdicts(Path(empty)), _verdicts(cache)
     both = published[["claim", "setting", "case"]].assign(published=published.outcome, rebuilt=rebuilt.outcome)
     return {
-        "data": _by_data_set(list(Store(cache / "runs")), list(Store(published_folder()))),
+        "data": _by_data_set(load_runs(cache / "runs"), load_runs(published_folder())),
         "verdicts": len(both),
         "changed_verdicts": both[both.published != both.rebuilt].to_dict("records"),
     }
@@ -49,22 +49,18 @@ def _verdicts(cache: Path) -> pd.DataFrame:
     return pd.concat([judging.on_dtlda(first), judging.on_multidtnn(second)], ignore_index=True)
 
 
-def _by_data_set(recomputed: Sequence[Record], published: Sequence[Record]) -> list[Cost]:
+def _by_data_set(recomputed: pd.DataFrame, published: pd.DataFrame) -> list[Cost]:
     """For each data set, the time of its fits, and how many points their accuracies lie from the published ones."""
-    accuracies = {record["key"]: record["scores"]["accuracy"] for record in published if "run" in record}
-    runs = [record for record in recomputed if "run" in record]
-    rows = []
-    for data in sorted({record["run"]["data"] for record in runs}):
-        own = [record for record in runs if record["run"]["data"] == data]
-        changes = [record["scores"]["accuracy"] - accuracies[record["key"]] for record in own]
-        rows.append(
-            {
-                "data": data,
-                "runs": len(own),
-                "fit_seconds": round(sum(record["seconds"] for record in own), 1),
-                "same_accuracy": changes.count(0),
-                "mean_change": round(statistics.fmean(changes), 4),
-                "largest_change": round(max(changes, key=abs), 2),
-            }
-        )
-    return rows
+    before = published.set_index("key").accuracy.loc[recomputed.key]
+    runs = recomputed.assign(change=recomputed.accuracy - before.to_numpy())
+    return [
+        {
+            "data": data,
+            "runs": len(own),
+            "fit_seconds": round(own.seconds.sum(), 1),
+            "same_accuracy": int((own.change == 0).sum()),
+            "mean_change": round(own.change.mean(), 4),
+            "largest_change": round(max(own.change, key=abs), 2),
+        }
+        for data, own in runs.groupby("data")
+    ]
