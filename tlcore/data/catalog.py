@@ -1,6 +1,7 @@
 """The public data sets: how to recognise their files, and where to download them."""
 
 import json
+import re
 from dataclasses import dataclass
 from importlib import resources
 from urllib.parse import quote
@@ -57,6 +58,15 @@ _JPDA = ("chamwen/JPDA", "b056e5eca625fc480aa605242348809f9199d5f8")
 _PRODUCTS = ("books", "dvd", "electronics", "kitchen_housewares")
 _SHORT_PRODUCTS = ("books", "dvd", "elec", "kitchen")
 _SITES = ("amazon_cells", "imdb", "yelp")
+#: The domains of four more sets, as their files name them.
+OCCUPANCY_PERIODS = {"datatest": "first", "datatraining": "second", "datatest2": "third"}
+DISASTERS = (
+    "2012_Colorado_wildfires", "2013_Alberta_floods", "2013_Australia_bushfire",
+    "2013_Queensland_floods", "2013_Typhoon_Yolanda", "2013_West_Texas_explosion",
+)  # fmt: skip
+JAVA_PROJECTS = ("ant-1.7", "camel-1.6", "jedit-4.1", "lucene-2.4", "poi-3.0", "tomcat", "xalan-2.6")
+GAS_BATCHES = ("batch1", "batch2", "batch3", "batch9")
+_GAS_FOLDER = "Gas Sensor Array Drift at Different Concentrations - Dataset"
 _QWONE = "http://qwone.com/~jason/20Newsgroups"
 _SURF = "https://github.com/jindongwang/transferlearning/raw/73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data"
 
@@ -227,6 +237,79 @@ _DATASETS = (
         r"(?P<file>phishing)\.arff",
         ("phishing",),
         (_files(*_SKADA_BENCH, "data/phishing/phishing.arff"),),
+        text=True,
+    ),
+    Dataset(
+        "occupancy",
+        "datatraining.txt, datatest.txt and datatest2.txt of UCI's Occupancy Detection",
+        rf"(?P<domain>{'|'.join(OCCUPANCY_PERIODS)})\.txt",
+        tuple(OCCUPANCY_PERIODS),
+        (
+            _files(
+                "LuisM78/Occupancy-detection-data",
+                "ba2b1d7b53a71292ff61b867d3e16f0e539c7eb6",
+                *(f"{period}.txt" for period in OCCUPANCY_PERIODS),
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "crisis",
+        f"the files <event>-tweets_labeled.csv of CrisisLexT26 for {', '.join(DISASTERS)}",
+        rf"(?P<domain>{'|'.join(DISASTERS)})-tweets_labeled\.csv",
+        tuple(map(str.lower, DISASTERS)),
+        (
+            _files(
+                "sajao/CrisisLex",
+                "d67cddd51131dbb28842209014f67cffe359ff42",
+                *(f"data/CrisisLexT26/{event}/{event}-tweets_labeled.csv" for event in DISASTERS),
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "finance",
+        "Sentences_75Agree.txt of the Financial PhraseBank, and sent_valid.csv of Twitter Financial News",
+        r"(?P<news>sentences_75agree)\.txt|(?P<tweets>sent_valid)\.csv",
+        ("sentences_75agree", "sent_valid"),
+        (
+            _files(
+                "maxwellsarpong/NLP-financial-text-processing-dataset",
+                "e890bb177402d40a03137251707e4be5df1784c2",
+                "Sentences_75Agree.txt",
+            )
+            + _files(
+                "DanYurystovskyi/Bachelor-Thesis-code", "d41ff382349339962ed879fd500b0742d3ea9668", "sent_valid.csv"
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "defects",
+        f"a .csv file of code metrics for each of {', '.join(JAVA_PROJECTS)}",
+        rf"(?P<domain>{'|'.join(map(re.escape, JAVA_PROJECTS))})\.csv",
+        JAVA_PROJECTS,
+        (
+            _files(
+                "klainfo/DefectData",
+                "e65993d4bf3de34960a80cf1cc98c07224608789",
+                *(f"inst/extdata/terapromise/ck/{project}.csv" for project in JAVA_PROJECTS),
+            ),
+        ),
+        text=True,
+    ),
+    Dataset(
+        "gas",
+        "batch1.dat, batch2.dat, batch3.dat and batch9.dat of UCI's Gas Sensor Array Drift at Different Concentrations",
+        rf"(?P<domain>{'|'.join(GAS_BATCHES)})\.dat",
+        GAS_BATCHES,
+        (
+            _files(
+                "Dalageo/ml-gas-sensor-drift",
+                "3e0623e5ebd82e4b0745f2a497d5f04310b16062",
+                *(f"{_GAS_FOLDER}/{batch}.dat" for batch in GAS_BATCHES),
+            ),
+        ),
         text=True,
     ),
 )

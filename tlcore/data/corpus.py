@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+#: A larger domain of the suite is sampled down to this many rows.
+MOST_ROWS = 3000
+
 
 @dataclass(frozen=True)
 class Corpus:

@@ -1,12 +1,13 @@
 """Loaders of the image data sets. Each takes a folder or an archive, or finds or downloads its own."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 
 from tlcore.data import sift
-from tlcore.data.cache import build_once, cache_folder, fingerprint, read_cached
+from tlcore.data.cache import DataError, build_once, cache_folder, fingerprint, read_cached
 from tlcore.data.catalog import IMAGENET_VEHICLES, OFFICE_CALTECH_CLASSES, TINY_VEHICLES
 from tlcore.data.corpus import Corpus
 from tlcore.data.fetch import fetch
@@ -67,3 +68,14 @@ def load_pixel_pair(name: str, domains: tuple[str, str], path: Source = None) ->
         np.concatenate([arrays["Ys"], arrays["Yt"]]).astype(int).astype(str),
         np.repeat(domains, [len(arrays["Ys"]), len(arrays["Yt"])]),
     )
+
+
+def load_solar() -> Corpus:
+    """The image paths of solar cells that are more likely defective or not. The domains are two kinds of silicon."""
+    package = find_spec("elpv_dataset")
+    if package is None or package.origin is None:
+        raise DataError("The solar cells come with elpv-dataset: install tlcore with its 'suite' extra.")
+    folder = Path(package.origin).with_name("data")
+    file, chance, silicon = np.loadtxt(folder / "labels.csv", dtype=str).T
+    label = np.where(chance.astype(float) > 1 / 2, "defective", "working")
+    return Corpus(np.array([folder / name for name in file]), label, silicon)

@@ -32,6 +32,7 @@ CLASSIFIERS = tuple(name for name in ESTIMATORS if name != "MarginalFilter")
 
 #: Other libraries' classifiers that a study can name, and the classes in `shallow.baselines` that wrap them.
 BASELINES = {
+    "Commonest": "Commonest",
     "LR": "LR",
     "FilteredLR": "FilteredLR",
     "SVM": "SVM",

@@ -45,6 +45,11 @@ class Scoring:
         """The percentage of right labels, given one for each scored row."""
         return round(100 * float(np.mean(predicted == self.truth)), 3)
 
+    def balanced_accuracy(self, predicted: np.ndarray) -> float:
+        """The same for each class that the scored rows hold, averaged so that a rare class counts as much as any."""
+        rights = [np.mean(predicted[self.truth == label] == label) for label in np.unique(self.truth)]
+        return round(100 * float(np.mean(rights)), 3)
+
     def calibration_error(self, predicted: np.ndarray, confidence: np.ndarray) -> float:
         """The mean gap, in points, between confidence and accuracy, over ten bands of confidence of equal width."""
         band = np.minimum(confidence * _BANDS, _BANDS - 1).astype(int)
@@ -72,11 +77,11 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
 
     Parameters
     ----------
-    scaling : {"auto", "counts", "rows", "columns", "none"}
-        How raw input is scaled: sublinear tf-idf, centred unit rows, or standardised columns. "auto" recognises
-        counts. It treats other input as columns up to 32 features and as rows from 256, and blends the two in
-        between; a column on a very different scale from the rest is always standardised. All but "counts" and
-        "none" pull wild cells in.
+    scaling : {"auto", "counts", "rows", "lengths", "columns", "none"}
+        How raw input is scaled: sublinear tf-idf, centred unit rows, unit rows that are not centred, or standardised
+        columns. "auto" recognises counts. It treats other input as columns up to 32 features and as rows from 256,
+        and blends the two in between; a column on a very different scale from the rest is always standardised.
+        Both "rows" and "columns" pull wild cells in.
     random_state : int, RandomState or None
         Fixes the result.
     """

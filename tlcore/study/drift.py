@@ -29,6 +29,10 @@ class Recomputed(NamedTuple):
     tolerances: Mapping[str, float]
     origin: str = ""
 
+    @property
+    def identical(self) -> bool:
+        return _compared(self.stored) == _compared(self.found)
+
     def problem(self, slack: float) -> str | None:
         cause = drift(self.stored, self.found, self.tolerances, slack)
         return cause and f"{self.name}: {cause}"
@@ -43,13 +47,19 @@ def _gap(stored: Any, found: Any) -> float:
     return 0 if stored == found else np.inf
 
 
+def _compared(scores: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in scores.items() if name != "balanced_accuracy"}
+
+
 def drift(
     stored: Mapping[str, Any], found: Mapping[str, Any], tolerances: Mapping[str, float], slack: float = 1
 ) -> str | None:
     """How the scores `found` are over `slack` times their tolerance from the `stored` ones, if they are.
 
-    A score with no tolerance must be equal.
+    A score with no tolerance must be equal. The balanced accuracy is not compared: one row of a rare class can move
+    it by many points, it comes from the same labels as the accuracy, and not every record holds it.
     """
+    stored, found = _compared(stored), _compared(found)
     if stored.keys() != found.keys():
         return f"the scores stored are {sorted(stored)}, but those recomputed are {sorted(found)}"
     allowed = dict(tolerances)
@@ -78,7 +88,7 @@ def disagreements(runs: Sequence[Recomputed]) -> list[str]:
     """What in a sample of recomputed runs is more than rounding can explain."""
     problems = [run.problem(slack=1) for run in runs]
     # The records may come from several machines. Those that round as this one does say nothing about the others.
-    differing = [run.origin for run in runs if run.stored != run.found]
+    differing = [run.origin for run in runs if not run.identical]
     from_their_machines = sum(run.origin in differing for run in runs)
     rounds_differently = len(differing) > max(1, _STRAY_SHARE * from_their_machines)
     if rounds_differently and sum(map(bool, problems)) <= _STRAY_SHARE * len(runs):

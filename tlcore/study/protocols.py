@@ -15,6 +15,8 @@ _SHOTS, _FOLDS = 3, 5
 # The stress tests: the share of the classes that a target keeps, the share kept of its rarest class, and the share of
 # many sources that are mislabelled.
 _CLASSES_KEPT, _RAREST_SHARE, _MISLABELLED_SHARE = 1 / 3, 0.05, 0.3
+#: The share of a thinned class that the skewed protocol keeps. Seeds take these in turn.
+SKEWED_SHARES = (1 / 4, 1 / 10, 0)
 
 
 @dataclass(frozen=True)
@@ -108,12 +110,29 @@ def _missing_classes(split: Split, seed: int, amount: float) -> Split:
     return split.with_target([classes[label] for label in kept])
 
 
+def _thinned(split: Split, classes: list[np.ndarray], shares: np.ndarray) -> Split:
+    """The target keeps a share of each of its classes, rounded up."""
+    return split.with_target(
+        [rows[: math.ceil(share * len(rows))] for rows, share in zip(classes, shares, strict=True)]
+    )
+
+
 def _long_tailed(split: Split, seed: int, amount: float) -> Split:
     """The share kept of each target class falls geometrically from all to a twentieth."""
     rng = np.random.RandomState(seed)
     classes = split.target_classes(rng)
     shares = rng.permutation(np.geomspace(1, _RAREST_SHARE, len(classes)))
-    return split.with_target([r[: int(np.ceil(s * len(r)))] for r, s in zip(classes, shares, strict=True)])
+    return _thinned(split, classes, shares)
+
+
+def _skewed(split: Split, seed: int, amount: float) -> Split:
+    """Half of the target's classes are thinned: by seed 0 to a quarter, by seed 1 to a tenth, by seed 2 to nothing."""
+    # The task takes part in the choice of classes, so that a set's tasks do not all lose the same ones.
+    rng = np.random.RandomState([seed, len(split.rows), split.rows[0], split.rows[-1]])
+    classes = split.target_classes(rng)
+    thinned = rng.permutation(len(classes)) < len(classes) // 2
+    shares = np.where(thinned, SKEWED_SHARES[seed % len(SKEWED_SHARES)], 1)
+    return _thinned(split, classes, shares)
 
 
 def _no_shift(split: Split, seed: int, amount: float) -> Split:
@@ -176,11 +195,13 @@ PROTOCOLS = {
     "overlap": Protocol(_halves, True, (0, 1)),
     "disjoint-missing-classes": Protocol(_after_halves(_missing_classes), True),
     "disjoint-long-tailed": Protocol(_after_halves(_long_tailed), True),
+    "disjoint-skewed": Protocol(_after_halves(_skewed), True),
     "unsupervised": Protocol(_unchanged, False),
     "few-shot": Protocol(_few_shot, False),
     "target-labelled": Protocol(_target_labelled, False),
     "missing-classes": Protocol(_missing_classes, False),
     "long-tailed": Protocol(_long_tailed, False),
+    "skewed": Protocol(_skewed, False),
     "misleading-source": Protocol(_misleading_source, False),
     "sources": Protocol(_many_sources, False, (2, 100)),
     "no-shift": Protocol(_no_shift, None),

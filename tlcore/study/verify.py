@@ -111,7 +111,7 @@ def verify(store: Store, budget: float, seed: int = 0, jobs: int = -1, say: Call
     chosen = sample([record for record in of_runs if _installed(record["run"])], budget, seed)
     recomputed, errors = _recompute(chosen, jobs, started + budget)
     problems += errors + disagreements(recomputed)
-    done, same = len(recomputed) + len(errors), sum(run.stored == run.found for run in recomputed)
+    done, same = len(recomputed) + len(errors), sum(run.identical for run in recomputed)
     if done < len(chosen):
         say(f"The budget ran out before {len(chosen) - done} sampled runs.")
     say(

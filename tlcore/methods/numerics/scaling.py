@@ -13,7 +13,7 @@ from sklearn.utils.extmath import row_norms
 from tlcore.methods.numerics.columns import clipped, column_range, dense, profile_columns
 from tlcore.methods.numerics.domains import Matrix
 
-KINDS = ("auto", "counts", "rows", "columns", "none")
+KINDS = ("auto", "counts", "rows", "lengths", "columns", "none")
 
 # Up to the first number of columns the input is treated wholly as a table, and from the second as an embedding.
 _NARROW, _WIDE = 32, 256
@@ -77,9 +77,10 @@ def _common_unit_sizes(spread: np.ndarray) -> np.ndarray:
 class Scaler:
     """A fixed map from raw rows to scaled ones, learnt from the rows of all domains.
 
-    ``counts`` become sublinear tf-idf with unit rows; ``rows`` are centred, then given unit length; ``columns`` are
-    standardised, then divided by √d. ``auto`` takes counts for counts, and otherwise blends the other two by the
-    number of columns. Wild cells are pulled in, constant columns are dropped, and mostly-zero data stays sparse.
+    ``counts`` become sublinear tf-idf with unit rows; ``rows`` are centred, then given unit length;
+    ``lengths`` only gives them unit length; ``columns`` are standardised, then divided by √d. ``auto`` takes counts
+    for counts, and otherwise blends ``rows`` and ``columns`` by the number of columns.
+    Wild cells are pulled in, constant columns are dropped, and mostly-zero data stays sparse.
 
     With `positive`, dense columns start at zero and end below one. If X is a selection of columns, `whole` is the
     matrix that they come from, by which ``auto`` then decides.
@@ -89,7 +90,7 @@ class Scaler:
         whole = X if whole is None else whole
         self.kind = "counts" if kind == "auto" and holds_counts(whole) else kind
         #: Each row is divided by this power of its length.
-        self.row_power = wideness(whole.shape[1]) if kind == "auto" else float(kind in {"counts", "rows"})
+        self.row_power = wideness(whole.shape[1]) if kind == "auto" else float(kind in {"counts", "rows", "lengths"})
         self.sparse = self.kind == "counts" or mostly_zero(X)
         low, high = column_range(X)
         varies = high > low
@@ -100,7 +101,7 @@ class Scaler:
         self.weight = np.ones(X.shape[1])
         if self.kind == "counts":
             self._fit_counts(X)
-        elif self.kind != "none":
+        elif self.kind not in {"lengths", "none"}:
             self._fit_measurements(X, positive)
 
     def _fit_counts(self, X: Matrix) -> None:

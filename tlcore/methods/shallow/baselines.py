@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
@@ -48,6 +49,14 @@ class Baseline(TransferClassifier):
         if hasattr(self.model_, "decision_function"):
             return decision_scores(self.model_, X)
         return log_shares(self.model_.predict_proba(X))
+
+
+@estimator
+class Commonest(Baseline):
+    """Always the class that most labelled rows have. A method that cannot beat it has learnt nothing of use."""
+
+    def _model(self) -> Any:
+        return DummyClassifier(strategy="prior")
 
 
 @estimator
