@@ -7,7 +7,7 @@ import pandas as pd
 
 from tlcore import ARTL, SPL, TCA, AutoTransfer, compare
 from tlcore.methods.shallow.baselines import LR, SKADA_ADAPTERS, Skada
-from tlcore.study.benchmarks import benchmark
+from tlcore.study.benchmarks import DEFAULT_BACKBONE, benchmark
 
 
 class Shift(NamedTuple):
@@ -51,6 +51,20 @@ SUITE = {
 PLAIN = {"LR": LR(C=30), "Forest": "Forest"}
 #: In a set with fewer tasks than this, one run's luck would show in the mean, so every method gets all the seeds.
 FEW_TASKS = 6
+#: The parts of AutoTransfer, each with the settings that leave it out. The second lot acts on clusters alone.
+WHOLE = "Nothing"
+PARTS = {
+    "Estimated shares": {"strategy": "centred"},
+    "The target's structure": {"without": "structure"},
+    "The check on trust": {"without": "trust"},
+    "Centring": {"strategy": "uncentred"},
+}
+PARTS_FOR_CLUSTERS = {
+    "Nearest examples": {"without": "examples"},
+    "Class means": {"without": "means"},
+    "Neighbours": {"without": "neighbours"},
+    "Whitening": {"without": "whitening"},
+}
 
 
 def rivals(shift: Shift) -> dict[str, Any]:
@@ -83,8 +97,8 @@ def run(
     shift, bench = SUITE[name], benchmark(name)
     count = seeds if always or len(bench.tasks(shift.tasks)) < FEW_TASKS else 1
     protocol = None if not skewed else "disjoint-skewed" if bench.shared_class else "skewed"
-    options = {"backbone": shift.backbone} if shift.backbone else {}
-    runs = compare(methods, name, protocol=protocol, tasks=shift.tasks, seeds=count, **options, **how)
+    backbone = shift.backbone or DEFAULT_BACKBONE
+    runs = compare(methods, name, protocol=protocol, tasks=shift.tasks, seeds=count, backbone=backbone, **how)
     return runs.assign(title=bench.title, kind=shift.kind, sealed=shift.sealed, skewed=skewed)
 
 
@@ -96,9 +110,25 @@ def run_all(sets: list[str], seeds: int, settings: Mapping[str, Any] | None = No
     return pd.concat(parts, ignore_index=True)
 
 
-def mean_accuracies(runs: pd.DataFrame) -> pd.DataFrame:
+def run_skewed(sets: list[str], seeds: int, settings: Mapping[str, Any] | None = None, **how: Any) -> pd.DataFrame:
+    """AutoTransfer and logistic regression on skewed targets. Each seed thins the classes to another degree."""
+    methods = {"AutoTransfer": AutoTransfer(**settings or {}), "LR": PLAIN["LR"]}
+    return pd.concat([run(methods, name, seeds, skewed=True, always=True, **how) for name in sets], ignore_index=True)
+
+
+def run_ablation(sets: list[str], settings: Mapping[str, Any] | None = None, **how: Any) -> pd.DataFrame:
+    """AutoTransfer whole, and without each part, on whole targets and on targets skewed to a quarter and a tenth."""
+    parts = []
+    for name in sets:
+        changes = {WHOLE: {}, **PARTS, **(PARTS_FOR_CLUSTERS if SUITE[name].kind == "Images" else {})}
+        methods = {part: AutoTransfer(**dict(settings or {}) | change) for part, change in changes.items()}
+        parts += [run(methods, name, 1, **how), run(methods, name, 2, skewed=True, always=True, **how)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def mean_accuracies(runs: pd.DataFrame, measure: str = "accuracy") -> pd.DataFrame:
     """One row a set and one column a method."""
-    return runs.pivot_table("accuracy", "title", "method", sort=False)
+    return runs.pivot_table(measure, "title", "method", sort=False)
 
 
 def mean_ranks(means: pd.DataFrame) -> pd.Series:

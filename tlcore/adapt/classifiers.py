@@ -82,6 +82,11 @@ class TwoStages:
         return self.last.embed(self.joined(features), source=source)
 
 
+def stages(classifier: Any) -> list[Any]:
+    """The estimators in a fitted classifier. The last one has the last word."""
+    return [classifier.words, classifier.last] if isinstance(classifier, TwoStages) else [classifier]
+
+
 def fit_classifier(classifier: Any, features: Features, labels: Labels) -> Any:
     """A fitted copy of the classifier. Its methods take `Features.only`."""
     if features.values is None:

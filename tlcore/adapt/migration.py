@@ -7,14 +7,16 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from tlcore.adapt.classifiers import stages
 from tlcore.adapt.columns.numbers import Number
 from tlcore.adapt.columns.schema import Schema
 from tlcore.adapt.columns.simple import Text
+from tlcore.adapt.earlier_scorers import Clusters, Linear, Vote, Votes
 from tlcore.adapt.options import Columns, column_key
 from tlcore.adapt.pipeline import Pipeline
 from tlcore.methods.auto.auto_transfer import AutoTransfer
-from tlcore.methods.auto.clusters import Clusters
-from tlcore.methods.auto.votes import Linear, Vote
 
 # Format 1 names its classes by modules directly in `tlcore.methods`. They now lie in these families.
 _FAMILIES = {
@@ -22,12 +24,15 @@ _FAMILIES = {
     "deep": ("dan", "ddc", "deep_coral", "dhn", "jpda", "network", "sdt", "source_only"),
     "shallow": ("artl", "dtlc", "elm", "fast_dam", "imtl", "spl", "tca"),
     "ensembles": ("boosting", "multidtnn", "stlcf", "task_tradaboost"),
-    "auto": ("auto_transfer", "prototypes"),
+    "auto": ("auto_transfer",),
     "numerics": ("linalg", "scaling"),
 }
 _MOVED = {
     f"tlcore.methods.{name}": f"tlcore.methods.{family}.{name}" for family, names in _FAMILIES.items() for name in names
-} | {"tlcore.data.user": "tlcore.adapt.options"}
+}
+_MOVED["tlcore.data.user"] = "tlcore.adapt.options"
+for _name in ("prototypes", "auto.prototypes", "auto.clusters", "auto.votes"):
+    _MOVED[f"tlcore.methods.{_name}"] = "tlcore.adapt.earlier_scorers"
 
 
 class _Forward(ModuleType):
@@ -41,7 +46,7 @@ class _Forward(ModuleType):
 
 @contextmanager
 def earlier_modules() -> Iterator[None]:
-    """Meanwhile, a pickle may name the modules of format 1."""
+    """Meanwhile, a pickle may name the modules of earlier formats."""
     sys.modules.update({name: _Forward(name) for name in _MOVED})
     try:
         yield
@@ -64,7 +69,7 @@ def _upgrade_auto_transfer(classifier: Any) -> None:
     parts = vars(classifier)
     projection = parts.pop("projection_")
     scorer = Linear(parts.pop("coef_")) if "coef_" in parts else Clusters(projection, parts.pop("prototypes_"), 1.0)
-    classifier.votes_ = [Vote(classifier.strategy_, 1.0, scorer)]
+    classifier.votes_ = [Vote(1.0, scorer)]
 
 
 def _upgrade_pipeline(earlier: Any, options: Columns) -> Pipeline:
@@ -77,8 +82,7 @@ def _upgrade_pipeline(earlier: Any, options: Columns) -> Pipeline:
     return Pipeline(earlier.kind, earlier.backbone, schema, width=earlier.width, fill=vars(earlier).get("fill"))
 
 
-def upgrade(model: Any) -> tuple[Pipeline, Any]:
-    """The pipeline and the classifier of a model of format 1 or 2, as today's code has them."""
+def _upgrade_before_format_3(model: Any) -> None:
     classifier = model.classifier
     if model.format == 1:
         _upgrade_format_1(classifier)
@@ -87,4 +91,17 @@ def upgrade(model: Any) -> tuple[Pipeline, Any]:
         classifier._share_input_handling(member)
     if isinstance(classifier, AutoTransfer):
         _upgrade_auto_transfer(classifier)
-    return _upgrade_pipeline(model.pipeline, model.columns), classifier
+    model.pipeline, model.examples = _upgrade_pipeline(model.pipeline, model.columns), None
+
+
+def upgrade(model: Any) -> None:
+    """Give a model of an earlier format the parts that today's code reads."""
+    if model.format < 3:
+        _upgrade_before_format_3(model)
+    for stage in stages(model.classifier):
+        if isinstance(stage, AutoTransfer):
+            stage.scorer_, stage.sharpness_, stage.decision_bias_ = (
+                Votes(stage.__dict__.pop("votes_")),
+                1.0,
+                np.zeros(1),
+            )

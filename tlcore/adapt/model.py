@@ -18,7 +18,7 @@ from tlcore.adapt.strays import Examples
 from tlcore.data.cache import DataError
 from tlcore.report.spreadsheets import as_text
 
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass
@@ -67,7 +67,8 @@ def load_model(path: str | Path) -> Model:
     if not isinstance(model, Model) or model.format > FORMAT:
         raise DataError(f"{path} was not written by 'tlcore adapt' of this version or an earlier one.")
     if model.format < FORMAT:
-        model = Model(model.columns, *upgrade(model))
+        upgrade(model)
+        model = Model(model.columns, model.pipeline, model.classifier, model.examples)
     return model
 
 

@@ -12,6 +12,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, _safe_indexing, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tlcore.methods.numerics.carry_over import misleading_columns
 from tlcore.methods.numerics.domains import Domains, Matrix, check_domains, split_domains
 from tlcore.methods.numerics.scaling import KINDS, Scaler
 from tlcore.methods.numerics.tables import TableEncoder, needs_encoding
@@ -98,7 +99,9 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
     scaling: str = choice(*KINDS)
     random_state: Any = None
 
-    def fit(self, X: Any, y: Any, sample_domain: Any = None, labelled_target: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_domain: Any = None, labelled_target: Any = None, *, screen_columns: bool = True
+    ) -> Self:
         """Learn from labelled source rows and unlabelled target rows.
 
         Parameters
@@ -111,8 +114,17 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
             0 or more for each source, below 0 for the target. By default all rows are one source.
         labelled_target : boolean array of shape (n_rows,), optional
             The target rows whose labels may be used.
+        screen_columns : bool
+            Leave out a DataFrame's columns that do not carry over to the target: other dates, running numbers, and
+            what is only filled in after the outcome. `left_out_` then gives each one's name and the reason.
         """
         check_settings(self)
+        self.encoder_, self.left_out_ = None, {}
+        if isinstance(X, pd.DataFrame) and X.size:
+            rows = split_domains(X, y, sample_domain, labelled_target)[0]
+            misleading = misleading_columns(X, rows) if screen_columns else {}
+            self.left_out_ = {X.columns[position]: reason for position, reason in misleading.items()}
+            self.encoder_ = TableEncoder(X, tuple(misleading))
         data, self.classes_ = split_domains(self._check(X, reset=True), y, sample_domain, labelled_target)
         data = self._fit_scaling(data)
         self._fit(replace(data, X=self._scale(data.X)))
@@ -174,8 +186,6 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
 
     def _check(self, X: Any, *, reset: bool) -> Matrix:
         """X as a matrix. A DataFrame may hold categories, dates and missing cells, here or at `fit`."""
-        if reset:
-            self.encoder_ = TableEncoder(X) if isinstance(X, pd.DataFrame) and X.size else None
         if self.encoder_ is None or not (self.encoder_.widens or needs_encoding(X)):
             return check_matrix(self, X, reset=reset)
         validate_data(self, X, reset=reset, skip_check_array=True)

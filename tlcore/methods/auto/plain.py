@@ -9,42 +9,42 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 
 from tlcore.methods.auto.bayes import WordCounts
-from tlcore.methods.auto.votes import Linear, Rows, Scorer, calibration
+from tlcore.methods.auto.scorers import Linear, Rows, Scorer, calibration, pooled
 from tlcore.methods.base import class_coefficients
-from tlcore.methods.numerics.domains import Domains, Matrix
+from tlcore.methods.numerics.domains import Domains, Matrix, indicator
+from tlcore.methods.numerics.folds import folds, originals
+from tlcore.methods.numerics.linalg import TINY
 from tlcore.methods.numerics.logistic import logistic_regression
 
 #: Logistic regression's inverse penalty for rows of unit length, for words, and for a table's standardised columns.
 C_EMBEDDING, C_WORDS, C_TABLE = 30, 3, 300
-# The logit of a class with no rows.
-_ABSENT_LOGIT = -30
 # The labelled rows are dealt into this many folds, and folds are held out until they hold this many rows in all.
 _FOLDS, _ENOUGH_HELD_OUT = 4, 700
 # Each of the two forests has this many trees. A tree sees at most this many rows, and has at most about this many
 # leaves, so that a large table does not make a huge model.
-_TREES, _ROWS_A_TREE, _MOST_LEAVES = 60, 50_000, 4000
+_TREES, _ROWS_A_TREE, _MOST_LEAVES = 50, 50_000, 4000
 # Added to a forest's probabilities, since a class that no tree names is unlikely but not impossible.
 _FOREST_FLOOR = 0.01
 
 
-def logistic(data: Domains, weights: np.ndarray, C: float) -> np.ndarray:
-    """Logistic regression on the labelled rows: one column a class, with the bias last."""
-    known = data.take(data.labelled)
-    coef = np.zeros((data.X.shape[1] + 1, data.n_classes))
-    coef[-1] = np.where(known.one_hot.any(axis=0), 0, _ABSENT_LOGIT)
-    if len(present := np.unique(known.y)) > 2 and sp.issparse(known.X) and known.X.shape[1] > len(known.y):
+def _logistic(data: Domains, weights: np.ndarray, C: float, seed: int) -> Linear:
+    """Logistic regression on rows that hold every class."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        if data.n_classes == 2 or not sp.issparse(data.X) or data.X.shape[1] <= len(data.y):
+            model = logistic_regression(C, max_iter=300).fit(data.X, data.y, weights)
+            return Linear(class_coefficients(model, 0.5).astype(float))
         # With many classes and more words than texts, the dual problems of one class against the rest are far quicker.
-        one = logistic_regression(C, solver="liblinear", dual=True, tol=1e-2, random_state=0)
-        for label in present:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                warnings.simplefilter("ignore", FutureWarning)  # the dual solver stays until scikit-learn 1.14
-                one.fit(known.X, known.y == label, weights[data.labelled])
-            coef[:, label] = np.append(one.coef_, one.intercept_)
-    elif len(present) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = logistic_regression(C, max_iter=300).fit(known.X, known.y, weights[data.labelled])
-        coef[:, model.classes_] = class_coefficients(model, 0.5)
-    return coef
+        warnings.simplefilter("ignore", FutureWarning)  # the dual solver stays until scikit-learn 1.14
+        one = logistic_regression(C, solver="liblinear", dual=True, tol=1e-2, random_state=seed)
+        fits = (one.fit(data.X, data.y == label, weights) for label in range(data.n_classes))
+        return Linear(np.column_stack([np.append(fit.coef_, fit.intercept_) for fit in fits]))
+
+
+def _bayes(data: Domains, weights: np.ndarray) -> Linear:
+    members = data.one_hot * weights[:, None]
+    model = WordCounts(data.X.T @ members).as_linear()
+    model.coef[-1] = np.log(members.sum(axis=0))
+    return model
 
 
 class Forests:
@@ -79,70 +79,69 @@ class Forests:
 
 
 @dataclass
-class Pool:
-    """The weighted sum of several scorers."""
-
-    members: list[Scorer]
-    factors: np.ndarray
-
-    def scores(self, rows: Rows) -> np.ndarray:
-        return np.tensordot(self.factors, [member.scores(rows) for member in self.members], axes=1)
-
-
-@dataclass
 class HeldOut:
-    """Labelled rows, by position, as the plain classifier scores them when it has not seen them."""
+    """The classes of some labelled rows, and their scores by classifiers that have seen neither them nor a copy."""
 
-    rows: np.ndarray
     truth: np.ndarray
+    #: By the plain classifier, and by its logistic regression alone.
     scores: np.ndarray
-    #: The scores of each member alone, by its name.
-    members: dict[str, np.ndarray]
+    linear_scores: np.ndarray
 
-    def accuracy(self, scores: np.ndarray | None = None) -> float:
-        """The share that these scores, or the plain classifier's, label rightly. NaN if no row could be held out."""
-        right = (self.scores if scores is None else scores).argmax(axis=1) == self.truth
-        return float(right.mean()) if len(right) else np.nan
+    def accuracy(self) -> float:
+        """The share that the plain classifier labels rightly. NaN if no row could be held out."""
+        return float(np.mean(self.scores.argmax(axis=1) == self.truth)) if len(self.truth) else np.nan
+
+    def margin(self) -> float:
+        """How far the rows lie on their own class's side of the linear boundary, in standard deviations.
+
+        One cloud that a rule cuts in two gives 1.3, and two clouds whose centres are four deviations apart give 2.
+        """
+        if not len(self.truth):
+            return 0.0
+        own = indicator(self.truth, self.linear_scores.shape[1]) > 0
+        margins = self.linear_scores[own] - np.where(own, -np.inf, self.linear_scores).max(axis=1)
+        return float(margins.mean() / max(margins.std(), TINY))
 
 
-def _folds(y: np.ndarray) -> list[np.ndarray]:
-    """Positions to hold out in turn, each with its share of every class. A class's only row is never held out."""
-    shuffled = np.random.RandomState(0).permutation(np.flatnonzero(np.bincount(y)[y] > 1))
-    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
-    folds = [by_class[start::_FOLDS] for start in range(min(_FOLDS, len(by_class)))]
-    held_before = np.cumsum([0, *map(len, folds)])
-    return [fold for fold, count in zip(folds, held_before, strict=False) if count < _ENOUGH_HELD_OUT]
+def _held_out_folds(y: np.ndarray, original: np.ndarray, rng: np.random.RandomState) -> list[np.ndarray]:
+    """Enough folds to hold out in turn. None takes the last rows of a class away from the rest."""
+    found: list[np.ndarray] = []
+    for fold in folds(y, original, _FOLDS, rng):
+        is_the_last = ~np.isin(y[fold], np.delete(y, fold))
+        spared = fold[~np.isin(original[fold], original[fold[is_the_last]])]
+        if len(spared) and sum(map(len, found)) < _ENOUGH_HELD_OUT:
+            found.append(spared)
+    return found
+
+
+def _forests(
+    known: Domains, raw: Matrix, weights: np.ndarray, original: np.ndarray, rng: np.random.RandomState
+) -> tuple[Forests, np.ndarray]:
+    """Forests, and each row's scores by the trees that saw neither it nor a copy. One row stands for its copies."""
+    shuffled = rng.permutation(len(original))
+    chosen = shuffled[np.unique(original[shuffled], return_index=True)[1]]
+    forests = Forests(raw[chosen], known.y[chosen], np.bincount(original, weights), known.n_classes, rng.randint(2**31))
+    return forests, vars(forests).pop("out_of_bag")[original]
 
 
 def fit_plain(
-    data: Domains, raw: Matrix, weights: np.ndarray, *, C: float, partner: str | None, seed: int
+    known: Domains, raw: Matrix, weights: np.ndarray, *, C: float, partner: str | None, rng: np.random.RandomState
 ) -> tuple[Scorer, HeldOut]:
     """Logistic regression and its `partner`, "trees" or "naive Bayes", weighed and calibrated on held-out rows."""
-    labelled = np.flatnonzero(data.labelled)
-    known, weights = data.take(labelled), weights[labelled]
-    folds = _folds(known.y)
-    held = np.concatenate([np.arange(0), *folds])
 
-    parts = [np.zeros((0, data.n_classes))]
-    for fold in folds:
-        rest = np.delete(np.arange(len(labelled)), fold)
-        parts.append(Linear(logistic(known.take(rest), weights[rest], C)).scores(Rows(None, known.X[fold])))
-    members: list[Scorer] = [Linear(logistic(known, weights, C))]
-    unseen = {"logistic regression": np.vstack(parts)}
+    def linear_members(rows: np.ndarray) -> list[Scorer]:
+        logistic = _logistic(part := known.take(rows), weights[rows], C, rng.randint(2**31))
+        return [logistic, _bayes(part, weights[rows])] if partner == "naive Bayes" else [logistic]
+
+    everything, original = np.arange(len(known.y)), originals(raw)
+    members = linear_members(everything)
+    held, unseen = everything[:0], np.zeros((len(members), 0, known.n_classes))
+    for fold in _held_out_folds(known.y, original, rng):
+        found = [member.scores(Rows(None, known.X[fold])) for member in linear_members(np.delete(everything, fold))]
+        held, unseen = np.append(held, fold), np.hstack([unseen, found])
     if partner == "trees":
-        forests = Forests(raw[labelled], known.y, weights, data.n_classes, seed)
-        members.append(forests)
-        unseen[partner] = vars(forests).pop("out_of_bag")[held]
-    elif partner == "naive Bayes":
-        shares = known.one_hot * weights[:, None]
-        counts = WordCounts(known.X.T @ shares)
-        members.append(counts.as_linear())
-        unseen[partner] = counts.leaving_out(known.X[held], shares[held])
+        forests, out_of_bag = _forests(known, raw, weights, original, rng)
+        members, unseen = [*members, forests], np.vstack([unseen, out_of_bag[None, held]])
 
-    stacked = np.stack(list(unseen.values()))
-    factors = calibration(stacked, known.one_hot[held])
-    linear = [member.coef for member in members if isinstance(member, Linear)]
-    pool: Scorer = Pool(members, factors)
-    if len(linear) == len(members):  # then their sum is one linear model, which takes less room
-        pool = Linear(np.tensordot(factors, linear, axes=1).astype(np.float32))
-    return pool, HeldOut(labelled[held], known.y[held], np.tensordot(factors, stacked, 1), unseen)
+    factors, bias = calibration(unseen, known.one_hot[held])
+    return pooled(members, factors, bias), HeldOut(known.y[held], np.tensordot(factors, unseen, 1) + bias, unseen[0])

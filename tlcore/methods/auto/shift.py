@@ -1,4 +1,4 @@
-"""Label-free measures of how the target differs from the sources."""
+"""How far the target lies from the sources, measured without its labels."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,9 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.utils.extmath import row_norms
 
-from tlcore.methods.auto.votes import ramp
 from tlcore.methods.numerics.domains import Domains
-from tlcore.methods.numerics.linalg import TINY, neighbours
+from tlcore.methods.numerics.linalg import TINY
 
-# The means differ if their squared distance is several times what sampling alone would give.
-_BEYOND_NOISE = (2, 4)
-# With no shift, a row's neighbour is of its own domain half the time. These, over the root of the rows a domain, are
-# about two and four standard deviations more.
-_BEYOND_HALF = (0.85, 1.65)
-#: Neighbours are searched for at most this many rows of a domain.
-SEARCHED_ROWS = 1000
 # How strongly a mix of classes is held to add up to one, beside rows of about unit length.
 _SUM_TO_ONE = 10
 
@@ -51,18 +43,3 @@ def unexplained_shift(data: Domains, weights: np.ndarray) -> Shift:
     noise = within * (1 / data.target.sum() + np.sum(mix**2 / sizes))
     distance = np.sum((target - mix @ means) ** 2)
     return Shift(np.sqrt(max(distance - noise, 0)), np.sqrt(max(between, TINY)), np.sqrt(within))
-
-
-def distinctness(data: Domains, rng: np.random.RandomState) -> float:
-    """From 0 to 1: how surely the target can be told from the sources, by its mean or by its nearest neighbours."""
-    source, target = data.X[data.source], data.X[data.target]
-    noise = data.X.var(axis=0).sum() * (1 / len(source) + 1 / len(target))
-    by_means = ramp(np.sum((source.mean(axis=0) - target.mean(axis=0)) ** 2) / max(noise, TINY), *_BEYOND_NOISE)
-    if by_means == 1:
-        return by_means
-    size = min(len(source), len(target), SEARCHED_ROWS)
-    rows = np.vstack([side[rng.permutation(len(side))[:size]] for side in (source, target)])
-    pairs, index = neighbours(rows, rows, 2)[1], np.arange(2 * size)
-    other = np.where(pairs[:, 0] == index, pairs[:, 1], pairs[:, 0])
-    same_domain = (other < size) == (index < size)
-    return max(by_means, ramp((same_domain.mean() - 0.5) * np.sqrt(size), *_BEYOND_HALF))

@@ -17,12 +17,12 @@ def needs_encoding(X: Any) -> bool:
     return not all(map(types.is_numeric_dtype, X.dtypes)) or bool(X.isna().to_numpy().any())
 
 
-def _is_quantity(column: pd.Series) -> bool:
+def is_quantity(column: pd.Series) -> bool:
     column = column.infer_objects()
     return types.is_numeric_dtype(column) or column.dtype.kind in "mM"
 
 
-def _quantities(table: pd.DataFrame) -> np.ndarray:
+def quantities(table: pd.DataFrame) -> np.ndarray:
     """Numbers as floats, and dates and durations as seconds. A missing cell is NaN."""
     table = table.infer_objects()
     for position, kind in enumerate(dtype.kind for dtype in table.dtypes):
@@ -55,11 +55,16 @@ class TableEncoder:
 
     The columns of numbers come first, with the median in missing cells. Each of them that had gaps then gets a column
     that marks these, since a gap may itself say something. Last comes a column of zeros and ones for each category.
+    The columns at the positions `left_out` are never read.
     """
 
-    def __init__(self, table: pd.DataFrame) -> None:
-        self.is_quantity = np.array([_is_quantity(column) for _, column in table.items()], dtype=bool)
-        numbers = pd.DataFrame(_quantities(table.loc[:, self.is_quantity]))
+    left_out: tuple[int, ...] = ()
+
+    def __init__(self, table: pd.DataFrame, left_out: tuple[int, ...] = ()) -> None:
+        self.left_out = left_out
+        table = self._kept(table)
+        self.is_quantity = np.array([is_quantity(column) for _, column in table.items()], dtype=bool)
+        numbers = pd.DataFrame(quantities(table.loc[:, self.is_quantity]))
         self.medians = numbers.median().fillna(0).to_numpy()
         self.had_gaps = numbers.isna().any().to_numpy(dtype=bool)
         self.categories = [_commonest(column) for _, column in table.loc[:, ~self.is_quantity].items()]
@@ -67,10 +72,14 @@ class TableEncoder:
     @property
     def widens(self) -> bool:
         """Whether the matrix has other columns than the table."""
-        return bool(self.categories or self.had_gaps.any())
+        return bool(self.categories or self.had_gaps.any() or self.left_out)
+
+    def _kept(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.iloc[:, np.delete(np.arange(table.shape[1]), self.left_out)] if self.left_out else table
 
     def __call__(self, table: pd.DataFrame) -> np.ndarray:
-        numbers = _quantities(table.loc[:, self.is_quantity])
+        table = self._kept(table)
+        numbers = quantities(table.loc[:, self.is_quantity])
         gaps = np.isnan(numbers)
         words = (column for _, column in table.loc[:, ~self.is_quantity].items())
         marks = map(_one_hot, words, self.categories)
