@@ -22,6 +22,7 @@ Scheduler = Annotated[str, typer.Option(help="A Dask scheduler, such as tcp://ho
 Recompute = Annotated[bool, typer.Option("--recompute", help="Ignore stored runs.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say how many runs are missing and how long they take; stop.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
+Probabilities = Annotated[bool, typer.Option("--probabilities", help="Add a column with each class's probability.")]
 Backbone = Annotated[str, typer.Option(help="The network that reads images, or a sentence encoder such as minilm.")]
 LabelColumn = Annotated[str, typer.Option(help="The label column, or array. By default 'label', 'class' or 'y'.")]
 TextColumn = Annotated[str, typer.Option(help="A column of text. Columns of sentences are also found without it.")]
@@ -50,6 +51,15 @@ def _one_message() -> Iterator[None]:
     except (ValueError, OSError, RuntimeError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
+
+
+def _class_shares(text: str) -> dict[str, float]:
+    """Pairs such as ``stay=80,leave=20``. A class's name may itself hold commas."""
+    pair = r"\s*(.+?)\s*=\s*(\d+\.?\d*|\.\d+)\s*%?\s*(?:,|$)"
+    pairs = re.findall(pair, text)
+    if re.sub(pair, "", text) or len(dict(pairs)) < len(pairs):
+        raise ValueError(f"Cannot read --class-shares {text!r}. Name each class once, as in stay=0.8,leave=0.2.")
+    return {name: float(share) for name, share in pairs}
 
 
 def _parameters(words: list[str]) -> dict[str, Any]:
@@ -254,6 +264,13 @@ def adapt(
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="NAME=VALUE, a parameter of the method. Repeatable.")
     ] = None,
+    class_shares: Annotated[
+        str, typer.Option(help="The target's share of each class, if you know them, such as stay=80,leave=20.")
+    ] = "",
+    class_weight: Annotated[
+        str, typer.Option(help="'balanced' finds more of a rare class, at the price of false alarms.")
+    ] = "",
+    probabilities: Probabilities = False,
     use_target_labels: Annotated[
         bool, typer.Option("--use-target-labels", help="Learn from the target rows that have a label.")
     ] = False,
@@ -274,9 +291,10 @@ def adapt(
         "roles": role or [], "encoding": encoding, "decimal": decimal, "date_order": date_order,
         "missing": missing or [], "classes": classes or [], "use_target_labels": use_target_labels,
         "backbone": backbone, "seed": seed, "device": device, "overwrite": overwrite,
+        "class_weight": class_weight, "probabilities": probabilities,
     }  # fmt: skip
     with _one_message(), tempfile.TemporaryDirectory() as scratch, Kernel() as kernel:
-        parameters["settings"] = _settings(settings or [])
+        parameters |= {"settings": _settings(settings or []), "class_shares": _class_shares(class_shares)}
         try:
             kernel.run(
                 sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters, echo=True
@@ -293,10 +311,13 @@ def predict(
     encoding: Encoding = "",
     decimal: Decimal = "",
     date_order: DateOrder = "",
+    probabilities: Probabilities = False,
 ) -> None:
     """Label new data with a fitted model, and print the predictions as CSV."""
     from tlcore.adapt.model import load_model, write_predictions
 
     with _one_message():
-        predictions = load_model(model).predict(new, encoding=encoding, decimal=decimal, date_order=date_order)
+        predictions = load_model(model).predict(
+            new, encoding=encoding, decimal=decimal, date_order=date_order, probabilities=probabilities
+        )
         write_predictions(predictions, sys.stdout.buffer)

@@ -121,7 +121,7 @@ def run_ablation(sets: list[str], settings: Mapping[str, Any] | None = None, **h
     parts = []
     for name in sets:
         changes = {WHOLE: {}, **PARTS, **(PARTS_FOR_CLUSTERS if SUITE[name].kind == "Images" else {})}
-        methods = {part: AutoTransfer(**dict(settings or {}) | change) for part, change in changes.items()}
+        methods = {part: AutoTransfer(**settings or {}).set_params(**change) for part, change in changes.items()}
         parts += [run(methods, name, 1, **how), run(methods, name, 2, skewed=True, always=True, **how)]
     return pd.concat(parts, ignore_index=True)
 

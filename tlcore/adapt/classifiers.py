@@ -12,6 +12,7 @@ from sklearn.base import clone
 from tlcore.adapt.pipeline import Features
 from tlcore.methods import estimator_class
 from tlcore.methods.auto.auto_transfer import AutoTransfer
+from tlcore.methods.numerics.folds import folds, originals
 from tlcore.study.contenders import full_params, known_name
 
 # The texts' scores on labelled rows come from this many fits, each without the rows that it scores.
@@ -40,17 +41,11 @@ def new_classifier(method: str, settings: Mapping[str, Any], seed: int, device: 
     return classifier.set_params(device=device) if hasattr(classifier, "device") else classifier
 
 
-def folds(y: np.ndarray, count: int) -> list[np.ndarray]:
-    """Positions in `y`, dealt into folds that each hold their share of every class."""
-    shuffled = np.random.RandomState(0).permutation(len(y))
-    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
-    return [by_class[start::count] for start in range(min(count, len(y)))]
-
-
 def _fit(classifier: Any, X: Any, labels: Labels) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # one example a class is allowed here
-        return classifier.fit(X, labels.y, sample_domain=labels.domain, labelled_target=labels.shown)
+        # The job has screened its columns already, and heeds the roles that the user gave.
+        return classifier.fit(X, labels.y, labels.domain, labels.shown, screen_columns=False)
 
 
 def _for_words(classifier: Any) -> Any:
@@ -95,14 +90,17 @@ def fit_classifier(classifier: Any, features: Features, labels: Labels) -> Any:
         return _fit(clone(classifier), features.values, labels)
 
     reader = _for_words(classifier if isinstance(classifier, AutoTransfer) else AutoTransfer())
+    reader.set_params(class_weight=None)  # only the last stage decides
     stages = TwoStages(_fit(clone(reader), features.counts, labels), clone(classifier))
     shares, known = stages.words.predict_proba(features.counts), np.flatnonzero(labels.known)
     # On rows that it has learnt from, the first stage is always right, and the last would learn to trust it blindly.
-    for fold in folds(labels.y[known], _FOLDS):
+    rng = np.random.RandomState(classifier.random_state)
+    for fold in folds(labels.y[known], originals(features.counts[known]), _FOLDS, rng):
         rest = np.delete(known, fold)
         if len(set(labels.y[rest])) > 1:
             as_source = Labels(labels.y[rest], np.zeros(len(rest), int), np.zeros(len(rest), bool))
-            partial = _fit(clone(reader).set_params(strategy="source-only"), features.counts[rest], as_source)
+            plain = clone(reader).set_params(strategy="source-only", class_shares=None)
+            partial = _fit(plain, features.counts[rest], as_source)
             found = pd.DataFrame(partial.predict_proba(features.counts[known[fold]]), columns=partial.classes_)
             shares[known[fold]] = found.reindex(columns=stages.words.classes_, fill_value=0)
     _fit(stages.last, stages.joined(features, shares), labels)

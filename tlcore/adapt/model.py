@@ -31,11 +31,20 @@ class Model:
     examples: Examples | None = None
     format: int = FORMAT
 
-    def predict(self, path: str | Path, *, encoding: str = "", decimal: str = "", date_order: str = "") -> pd.DataFrame:
+    def predict(
+        self,
+        path: str | Path,
+        *,
+        encoding: str = "",
+        decimal: str = "",
+        date_order: str = "",
+        probabilities: bool = False,
+    ) -> pd.DataFrame:
         """The ``id``, ``prediction``, ``confidence`` and ``stray`` of each row of a file or folder like the target.
 
         Columns are read as they were at fitting. The options, which are those of `Columns`, are for a file that was
-        saved another way. Anything that the user should know is given as a warning.
+        saved another way. `probabilities` adds a column for each class. Anything that the user should know is given as
+        a warning.
         """
         options = replace(
             self.columns, encoding=encoding or self.columns.encoding, decimal=decimal, date_order=date_order
@@ -43,18 +52,22 @@ class Model:
         domain = read_domain(Path(path), options, labelled=False, expected=self.pipeline.expected)
         features = self.pipeline(domain, options)
         remoteness = self.examples(features).remoteness if self.examples else None
-        predictions = self.label(domain.ids, self.classifier.predict_proba(features.only), remoteness)
+        predictions = self.label(domain.ids, self.classifier.predict_proba(features.only), remoteness, probabilities)
         if remoteness is not None and predictions.stray.any():
             domain.note(f"{predictions.stray.sum():,} of {len(predictions):,} rows resemble no class.")
         for note in domain.notes:
             warnings.warn(note, stacklevel=2)
         return predictions
 
-    def label(self, ids: list[str], shares: np.ndarray, remoteness: np.ndarray | None) -> pd.DataFrame:
+    def label(
+        self, ids: list[str], shares: np.ndarray, remoteness: np.ndarray | None, probabilities: bool
+    ) -> pd.DataFrame:
         """The same, from the classifier's probabilities."""
         labels = self.classifier.classes_[shares.argmax(axis=1)]
         predictions = pd.DataFrame({"id": ids, "prediction": labels, "confidence": shares.max(axis=1)})
-        return predictions if remoteness is None else predictions.assign(stray=remoteness > 1)
+        predictions = predictions if remoteness is None else predictions.assign(stray=remoteness > 1)
+        each_class = pd.DataFrame(shares, columns=self.classifier.classes_).add_prefix("probability of ")
+        return predictions.join(each_class) if probabilities else predictions
 
 
 def load_model(path: str | Path) -> Model:
@@ -76,6 +89,6 @@ def write_predictions(predictions: pd.DataFrame, file: Path | IO[bytes]) -> None
     """UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
     text = predictions[["id", "prediction"]].map(as_text)
     # Before Python 3.13, a cell with a carriage return is not quoted by itself, and would start a new row.
-    has_returns = any("\r" in cell for cell in text.to_numpy().ravel())
+    has_returns = any("\r" in cell for cell in (*predictions, *text.to_numpy().ravel()))
     quoting = csv.QUOTE_ALL if has_returns else csv.QUOTE_MINIMAL
     predictions.assign(**text).to_csv(file, index=False, float_format="%.6f", errors="replace", quoting=quoting)

@@ -109,7 +109,9 @@ class Pipeline:
         if self.fill is not None:  # the classifier takes a matrix with no gaps
             return Features(values=self._filled(domain, table.to_numpy(dtype=float)))
         if self.encodes_sentences:
-            vectors = encode([" ".join(cells) for cells in zip(*parsed.texts, strict=True)], self.backbone, device)
+            # Each text is encoded once, so that its copies get the very same vector.
+            position, texts = pd.factorize(pd.Series(map(" ".join, zip(*parsed.texts, strict=True))))
+            vectors = encode(list(texts), self.backbone, device)[position]
             table = pd.concat([table, pd.DataFrame(vectors).add_prefix("(meaning) ")], axis=1)
         words = sp.csr_array(sp.hstack(counts, "csr")) if counts else None
         return Features(words, table if table.shape[1] else None)

@@ -12,6 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from tlcore.adapt.previews import Preview, preview
 from tlcore.adapt.result import Result
+from tlcore.adapt.verdict import opening
 from tlcore.methods.numerics.columns import dense
 from tlcore.report import style
 
@@ -81,15 +82,28 @@ def _classes(result: Result) -> list[dict[str, Any]]:
     ]
 
 
+def _columns(result: Result) -> list[tuple[str, str, str]]:
+    """Each column's name, role and shift. Those that shifted most come first."""
+    schema, shifts = result.model.pipeline.schema, result.column_shifts
+    roles = schema.describe() if schema else {}
+    return [
+        (name, roles[name], f"{shifts[name]:.0%}" if name in shifts else "–")
+        for name in dict.fromkeys([*shifts.index, *roles])
+    ]
+
+
 def render(result: Result) -> str:
     template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    scored, schema, confusion = result.scored, result.model.pipeline.schema, ""
+    scored, confusion = result.scored, ""
+    by_size = result.class_table.sort_values("Rows given this label", ascending=False, kind="stable")
     if len(scored):
         common = scored[scored.label.isin(scored.label.value_counts().index[:_MOST_CLASSES])]
         confusion = _html(pd.crosstab(common.label, common.prediction).rename_axis(index=None, columns=None), True)
     return jinja2.Template(template, autoescape=True).render(
         target=result.target.path,
+        estimate=opening(result.estimate),
         verdict=result.verdict,
+        class_table=_html(by_size.head(_MOST_CLASSES), index=True),
         notes=result.notes,
         images=result.target.kind == "images",
         to_check=[_card(result, row) for row in result.to_check.index],
@@ -97,7 +111,7 @@ def render(result: Result) -> str:
         hidden_classes=max(0, result.predictions.prediction.nunique() - _MOST_SHOWN_CLASSES),
         confusion=confusion,
         most_classes=_MOST_CLASSES if scored.label.nunique() > _MOST_CLASSES else None,
-        columns=schema.describe() if schema else {},
+        columns=_columns(result),
         sources=_html(result.source_table.set_axis(range(1, len(result.sources) + 1)), index=True),
         picture=[style.inline(style.saved(panel, "svg"), "A sample of the domains") for panel in picture(result)],
     )

@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import cross_val_score
 
-from tlcore.adapt.classifiers import Labels, TwoStages
+from tlcore.adapt.classifiers import Labels, stages
+from tlcore.adapt.estimate import with_labels
 from tlcore.adapt.model import Model
 from tlcore.adapt.overlap import Overlap, overlap
 from tlcore.adapt.pipeline import Features
 from tlcore.adapt.readers.base import UserDomain
+from tlcore.adapt.screening import shifts
 from tlcore.adapt.strays import Likeness
-from tlcore.adapt.verdict import Evidence, Verdict, judge
+from tlcore.adapt.verdict import Evidence, Verdict, judge, opening
+from tlcore.methods.auto.estimate import Estimate, missed_classes
 from tlcore.methods.numerics.domains import Matrix
 from tlcore.methods.numerics.linalg import Projection
 from tlcore.methods.numerics.logistic import logistic_regression
@@ -57,6 +61,9 @@ class Result:
     plain: np.ndarray
     held_out_accuracy: float
     tested: np.ndarray
+    tested_confidence: np.ndarray
+    #: The fitted AutoTransfer that the estimate comes from. It is the model's own classifier, unless that is another.
+    judge: Any
     #: The features and labels of the fit. `origin` is each row's position in its own domain.
     features: Features
     labels: Labels
@@ -100,8 +107,7 @@ class Result:
     @property
     def estimator(self) -> object:
         """The method's own estimator, which has the last word if there are two stages."""
-        classifier = self.model.classifier
-        return classifier.last if isinstance(classifier, TwoStages) else classifier
+        return stages(self.model.classifier)[-1]
 
     @cached_property
     def source_table(self) -> pd.DataFrame:
@@ -139,18 +145,65 @@ class Result:
         return pd.concat([strays, rows.loc[doubt.nsmallest(_ROWS_TO_CHECK - len(strays)).index]])
 
     @cached_property
+    def estimate(self) -> Estimate:
+        """The share of the labels that are probably right: its `accuracy`, from `low` to `high`, all from 0 to 1.
+
+        It needs no target labels, and uses any that there are.
+        """
+        prior, confidence = stages(self.judge)[-1].estimate_, self.tested_confidence
+        if self.judge is not self.model.classifier:  # another method's confidence is not calibrated
+            chances = self.judge.predict_proba(self.parts[-1].only)
+            theirs = np.sum(chances * (self.tested[:, None] == self.judge.classes_), axis=1)
+            # Where the two disagree, either may be right, so the interval widens.
+            gap = np.mean(chances.max(axis=1) - theirs)
+            prior = Estimate.around(max(prior.accuracy - gap, 0), prior.reach + gap)
+            confidence = np.full(len(theirs), prior.accuracy)
+        labelled, right = self.predictions.index.isin(self.scored.index), self.tested == np.array(self.target.labels)
+        return with_labels(prior, confidence, labelled, right, learnt=bool(self.labels.shown.any()))
+
+    @cached_property
+    def class_table(self) -> pd.DataFrame:
+        """Each class's rows and shares, and the percentage of its labelled rows that are found."""
+        judged, classes = stages(self.judge)[-1], self.judge.classes_
+        in_sources = pd.Series(self.labels.y[self.labels.domain >= 0]).value_counts(normalize=True)
+        table = {
+            "Rows given this label": self.predictions.prediction.value_counts().reindex(classes, fill_value=0),
+            "Estimated share (%)": 100 * judged.class_shares_,
+            "Share in the sources (%)": 100 * in_sources.reindex(classes, fill_value=0),
+            "Found in held-out source rows (%)": 100 * judged.held_out_recall_,
+            "Found in labelled target rows (%)": 100 * self.scored.groupby("label").right.mean().reindex(classes),
+        }
+        return pd.DataFrame(table, index=classes).rename_axis(None).dropna(axis=1, how="all").round(1)
+
+    def _unfound(self) -> list[str]:
+        """The classes that the labels miss, by the held-out source rows or by the target's own labels."""
+        scored = self.scored
+        by_sources = set(stages(self.judge)[-1].unfound_classes_) - set(scored.label[scored.right])
+        by_target = set(missed_classes(scored.label.to_numpy(), scored.prediction.to_numpy()))
+        if self.labels.shown.any():  # corrections are mistakes by their nature, so only the other rows can tell
+            named = self.predictions.prediction.drop(scored.index).value_counts()
+            by_target = by_target - set(named.index) if len(named) else set()
+        return sorted(map(str, by_sources | by_target))
+
+    @cached_property
+    def column_shifts(self) -> pd.Series:
+        """How much each column of a table differs between the sources and the target, from 0 to 1. The most first."""
+        schema, table = self.model.pipeline.schema, self.features.values
+        return (
+            pd.Series(dtype=float) if schema is None or table is None else shifts(schema, table, self.labels.domain < 0)
+        )
+
+    @cached_property
     def verdict(self) -> Verdict:
         """Whether the labels can be trusted, and why."""
-        classifier, known = self.model.classifier, self.labels.y[self.labels.known]
-        stages = [classifier.words, classifier.last] if isinstance(classifier, TwoStages) else [classifier]
-        texts = self.parts[-1].counts
+        classifier, texts = self.model.classifier, self.parts[-1].counts
         evidence = Evidence(
-            stages=stages,
+            estimate=self.estimate,
+            unfound=self._unfound(),
+            stages=stages(classifier),
             predictions=self.predictions,
             changed=int(np.sum(self.plain != classifier.classes_[self.shares.argmax(axis=1)])),
             held_out_accuracy=self.held_out_accuracy,
-            guessing=float(pd.Series(known).value_counts(normalize=True).max()),
-            labelled=len(known),
             scored=self.scored,
             target_labels=sorted(set(self.target.labels) - {""}),
             learnt_target_labels=int(self.labels.shown.sum()),
@@ -166,5 +219,5 @@ class Result:
         return [note for domain in (*self.sources, self.target) for note in domain.notes]
 
     def summary(self) -> list[str]:
-        """What the user should know, a sentence each: the verdict, its reasons, and the notes."""
-        return [self.verdict.headline, *self.verdict.reasons, *self.notes]
+        """What the user should know, a sentence each: the estimate, the verdict, its reasons, and the notes."""
+        return [opening(self.estimate), self.verdict.headline, *self.verdict.reasons, *self.notes]

@@ -6,17 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from tlcore.adapt.classifiers import Labels, TwoStages, fit_classifier, folds, new_classifier
+from tlcore.adapt.classifiers import Labels, TwoStages, fit_classifier, new_classifier, stages
 from tlcore.adapt.model import Model, write_predictions
 from tlcore.adapt.options import Columns
 from tlcore.adapt.pipeline import Features, learn_pipeline, stacked
 from tlcore.adapt.readers.domains import read_domains
 from tlcore.adapt.report import render
 from tlcore.adapt.result import Result
+from tlcore.adapt.screening import leave_out_misleading, without_left_out
+from tlcore.adapt.space import Space
 from tlcore.adapt.strays import Examples
 from tlcore.data.cache import DataError, check_outputs, scratch
 from tlcore.methods.auto.auto_transfer import AutoTransfer
+from tlcore.methods.numerics.folds import folds, originals
 
 OUTPUTS = ("predictions.csv", "report.html", "model.joblib")
 # Target labels that are learnt from are scored by cross-validation with this many folds.
@@ -31,6 +35,9 @@ def adapt(
     *,
     method: str = "AutoTransfer",
     settings: Mapping[str, Any] | None = None,
+    class_shares: Mapping[str, float] | None = None,
+    class_weight: str | None = None,
+    probabilities: bool = False,
     use_target_labels: bool = False,
     backbone: str = "dinov2",
     seed: int = 0,
@@ -51,6 +58,12 @@ def adapt(
         Any of tlcore's classifiers or baselines.
     settings : mapping, optional
         Parameters of the method.
+    class_shares : mapping, optional
+        The target's share of each class, if you know them. By default AutoTransfer estimates them.
+    class_weight : {None, "balanced"}
+        "balanced" makes AutoTransfer find more of a rare class, at the price of false alarms.
+    probabilities : bool
+        Add each class's probability to the predictions.
     use_target_labels : bool
         Learn from the target rows that have a label, and keep those labels. By default they only score the result.
     backbone : str
@@ -76,7 +89,9 @@ def adapt(
     """
     out, columns = Path(out), columns or Columns()
     check_outputs(out, OUTPUTS, overwrite)
-    unfitted = new_classifier(method, settings or {}, seed, device)
+    about_classes = {"class_shares": class_shares, "class_weight": class_weight}
+    settings = {**(settings or {}), **{name: value for name, value in about_classes.items() if value}}
+    unfitted = new_classifier(method, settings, seed, device)
     if not sources:
         raise ValueError("At least one source is needed.")
     *known, unknown = domains = read_domains(list(map(Path, sources)), Path(target), columns)
@@ -89,48 +104,79 @@ def adapt(
     if not use_target_labels:
         y[domain < 0] = ""
     used = np.flatnonzero((y != "") | (domain < 0))
-    features, labels = stacked(parts)[used], Labels(y[used], domain[used], ((y != "") & (domain < 0))[used])
+    labels = Labels(y[used], domain[used], ((y != "") & (domain < 0))[used])
+    features = stacked(parts)[used]
+    if pipeline.schema and features.values is not None:
+        left_out = leave_out_misleading(pipeline.schema, features, labels, columns)
+        features, *parts = (without_left_out(part, pipeline.schema, list(left_out)) for part in (features, *parts))
+        for name, reason in left_out.items():
+            unknown.note(f"left out {name!r}, which does not carry over: {reason}. --role overrules that.")
 
-    classifier = fit_classifier(unfitted, features, labels)
-    examples = Examples(features, labels.y, labels.known, images=pipeline.kind == "images")
+    classifier, images = fit_classifier(unfitted, features, labels), pipeline.kind == "images"
+    space = Space(features, images=images, dates=pipeline.schema.date_columns if pipeline.schema else ())
+    examples = Examples(space, features, labels.y, labels.known, images=images)
     model = Model(columns, pipeline, classifier, examples)
     shares, likeness = classifier.predict_proba(parts[-1].only), examples(parts[-1])
-    predictions = model.label(unknown.ids, shares, likeness.remoteness)
-    tested = _cross_validated(unfitted, features, labels, predictions.prediction.to_numpy(dtype=object, copy=True))
+    predictions = model.label(unknown.ids, shares, likeness.remoteness, probabilities)
+    tested = _cross_validated(unfitted, features, labels, space, predictions[["prediction", "confidence"]])
     given = labels.shown[labels.domain < 0]
     predictions.loc[given, "prediction"], predictions.loc[given, "confidence"] = labels.y[labels.shown], 1.0
-    plain, accuracy = _without_adaptation(classifier, features, labels, seed)
+    if probabilities:
+        predictions.iloc[given, -shares.shape[1] :] = 1.0 * (labels.y[labels.shown, None] == classifier.classes_)
+    # Only AutoTransfer can say how good labels are, so it is asked about another method's too.
+    judge = (
+        classifier
+        if isinstance(unfitted, AutoTransfer)
+        else fit_classifier(AutoTransfer(random_state=seed), features, labels)
+    )
     origin = np.concatenate([np.arange(len(own.ids)) for own in domains])[used]
     result = Result(
-        model, known, unknown, predictions, shares, plain, accuracy, tested, features, labels, origin, likeness, parts
+        model,
+        known,
+        unknown,
+        predictions,
+        shares,
+        plain=_without_adaptation(judge, parts[-1]),
+        held_out_accuracy=stages(judge)[-1].held_out_accuracy_,
+        tested=tested.prediction.to_numpy(dtype=object),
+        tested_confidence=tested.confidence.to_numpy(),
+        judge=judge,
+        features=features,
+        labels=labels,
+        origin=origin,
+        likeness=likeness,
+        parts=parts,
     )
     _write(result, out, overwrite)
     return result
 
 
-def _cross_validated(unfitted: Any, features: Features, labels: Labels, predicted: np.ndarray) -> np.ndarray:
-    """The `predicted` labels of the target, in which each shown row's comes from a fit that hides its label."""
-    shown, first_target_row = np.flatnonzero(labels.shown), np.argmax(labels.domain < 0)
-    for fold in folds(labels.y[shown], _FOLDS):
+def _cross_validated(
+    unfitted: Any, features: Features, labels: Labels, space: Space, predicted: pd.DataFrame
+) -> pd.DataFrame:
+    """The target's `predicted` labels and confidence. Each shown row's come from a fit that hides it and its copies."""
+    shown, first_target_row, predicted = np.flatnonzero(labels.shown), np.argmax(labels.domain < 0), predicted.copy()
+    if not len(shown):
+        return predicted
+    rng = np.random.RandomState(unfitted.random_state)
+    for fold in folds(labels.y[shown], originals(space(features[shown])), _FOLDS, rng):
         y, still_shown = labels.y.copy(), labels.shown.copy()
         y[shown[fold]], still_shown[shown[fold]] = "", False
         fitted = fit_classifier(unfitted, features, Labels(y, labels.domain, still_shown))
-        best = fitted.predict_proba(features[shown[fold]].only).argmax(axis=1)
-        predicted[shown[fold] - first_target_row] = fitted.classes_[best]
+        shares, rows = fitted.predict_proba(features[shown[fold]].only), shown[fold] - first_target_row
+        predicted.loc[rows, "prediction"] = fitted.classes_[shares.argmax(axis=1)]
+        predicted.loc[rows, "confidence"] = shares.max(axis=1)
     return predicted
 
 
-def _without_adaptation(classifier: Any, features: Features, labels: Labels, seed: int) -> tuple[np.ndarray, float]:
-    """The target's labels by AutoTransfer's plain classifier, and its accuracy on held-out rows."""
-    target = features[np.flatnonzero(labels.domain < 0)]
-    if not isinstance(getattr(classifier, "last", classifier), AutoTransfer):
-        classifier = fit_classifier(AutoTransfer(strategy="source-only", random_state=seed), features, labels)
-    if isinstance(classifier, TwoStages):
-        joined = classifier.joined(target, classifier.words.predict_plain_proba(target.counts))
-        classifier, X = classifier.last, joined
-    else:
-        X = target.only
-    return classifier.classes_[classifier.predict_plain_proba(X).argmax(axis=1)], classifier.held_out_accuracy_
+def _without_adaptation(judge: Any, target: Features) -> np.ndarray:
+    """The target's labels by the plain classifier of a fitted AutoTransfer."""
+    X = (
+        judge.joined(target, judge.words.predict_plain_proba(target.counts))
+        if isinstance(judge, TwoStages)
+        else target.only
+    )
+    return judge.classes_[stages(judge)[-1].predict_plain_proba(X).argmax(axis=1)]
 
 
 def _write(result: Result, out: Path, overwrite: bool) -> None:

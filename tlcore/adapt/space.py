@@ -1,5 +1,7 @@
 """A plain space in which rows can be compared, whatever the method: for likeness, for the picture, and for studies."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -16,10 +18,16 @@ _COMMON_SHARE, _LARGE_COLLECTION = 0.05, 200_000
 
 
 class Space:
-    """Words become tf-idf weights, images' features get unit length, and a table's columns are standardised."""
+    """Words become tf-idf weights, images' features get unit length, and a table's columns are standardised.
 
-    def __init__(self, features: Features, *, images: bool) -> None:
+    The columns named in `dates` are blanked, so that no row is unusual merely for being late.
+    """
+
+    dates: Sequence[str] = ()
+
+    def __init__(self, features: Features, *, images: bool, dates: Sequence[str] = ()) -> None:
         self.words = self.encoder = self.scaler = None
+        self.dates = dates
         if features.counts is not None:
             n_texts, n_words = features.counts.shape
             holders = np.bincount(features.counts.indices, minlength=n_words)
@@ -27,13 +35,16 @@ class Space:
             self.telling |= not self.telling.any()
             self.words = Scaler(features.counts[:, self.telling], "counts")
         if isinstance(features.values, pd.DataFrame):
-            self.encoder = TableEncoder(features.values)
+            self.encoder = TableEncoder(self._undated(features.values))
         if features.values is not None and not images:
             has_categories = self.encoder is not None and self.encoder.categories
             self.scaler = Scaler(self._numbers(features), "columns" if has_categories else "auto")
 
+    def _undated(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**dict.fromkeys(self.dates, 0.0))
+
     def _numbers(self, features: Features) -> Matrix:
-        return features.values if self.encoder is None else self.encoder(features.values)
+        return features.values if self.encoder is None else self.encoder(self._undated(features.values))
 
     def __call__(self, features: Features) -> Matrix:
         parts = [] if self.words is None else [self.words(features.counts[:, self.telling])]

@@ -7,10 +7,10 @@ from sklearn.metrics import pairwise_distances_chunked
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
-from tlcore.adapt.classifiers import folds
 from tlcore.adapt.pipeline import Features
 from tlcore.adapt.space import Space
 from tlcore.methods.numerics.domains import Matrix
+from tlcore.methods.numerics.folds import sample_of_every_class
 from tlcore.methods.numerics.linalg import class_means, neighbours, products
 from tlcore.methods.numerics.scaling import unit_rows
 
@@ -19,6 +19,9 @@ _MOST_EXAMPLES = 3000
 # In a table, a stray is further from its nearest example than this share of the examples are from theirs,
 # times the margin.
 _USUAL_SHARE, _MARGIN = 0.99, 1.25
+# It is also this many standard deviations from it, on average over a narrow table's columns. Readings taken a minute
+# apart are nearly copies, and beside their distances every row of another day would look strange.
+_LEAST_DISTANCE = 1.0
 # Texts have unit length, and a stray is this far from every example: a cosine of 0.02, or hardly a word in common.
 _UNRELATED_TEXTS = 1.4
 # Rows this close are copies of each other.
@@ -75,15 +78,16 @@ def _usual_distance(points: Matrix) -> float:
 class Examples:
     """A sample of the labelled rows in a `Space`, and a measure of when a row is too far from all of them."""
 
-    def __init__(self, features: Features, y: np.ndarray, known: np.ndarray, *, images: bool) -> None:
+    def __init__(self, space: Space, features: Features, y: np.ndarray, known: np.ndarray, *, images: bool) -> None:
         labelled = np.flatnonzero(known)
-        sample = folds(y[labelled], int(np.ceil(len(labelled) / _MOST_EXAMPLES)))[0]
-        first_of_each_class = np.unique(y[labelled], return_index=True)[1]
-        self.rows = labelled[np.union1d(sample, first_of_each_class)]
-        self.space = Space(features, images=images)
+        self.rows = labelled[sample_of_every_class(y[labelled], _MOST_EXAMPLES, np.random.RandomState(0))]
+        self.space = space
         self.points = self.space(features[self.rows])
         self.class_means = _ClassMeans(self.points, np.unique(y[self.rows], return_inverse=True)[1]) if images else None
-        self.limit = _UNRELATED_TEXTS if features.values is None else _MARGIN * _usual_distance(self.points)
+        self.limit = _UNRELATED_TEXTS
+        if features.values is not None:
+            narrowness = 1 - space.scaler.row_power if space.scaler else 0
+            self.limit = max(_MARGIN * _usual_distance(self.points), narrowness * _LEAST_DISTANCE)
 
     def __call__(self, features: Features) -> Likeness:
         points = self.space(features)

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tlcore.adapt.readers.base import shown
+from tlcore.methods.auto.estimate import Estimate
 
-# For each warning sign, the first number calls for care and the second for distrust.
-_STRAY_SHARE = (0.05, 0.5)  # of the target rows
-_CHANGED_SHARE = (0.2, np.inf)  # of the labels, by adaptation
-_ERRORS_LEFT = (0.4, 0.9)  # the share of its errors that is left when always naming the commonest class is improved on
-_WRONG_SHARE = (0.2, 0.5)  # of the labelled target rows
-# With fewer labelled rows than this, their score is too uncertain to judge by.
+# The estimate knows nothing of strays. Over the first share of them calls for care, and over the second for distrust.
+_STRAY_SHARE = (0.1, 0.5)
+# From this many labelled target rows on, their score speaks for the strays too.
 _ENOUGH_SCORED = 20
 # Texts with fewer words than this have too few in common for counts alone.
 _SHORT_TEXT = 30
@@ -22,18 +20,19 @@ _HEADLINES = {
     "doubtful": "Check these labels before you use them: {}.",
     "untrustworthy": "Do not trust these labels: {}.",
 }
+_LEVELS = list(_HEADLINES)
 
 
 @dataclass
 class Evidence:
-    """What a verdict rests on. `stages` are the fitted estimators, and `guessing` is the commonest class's share."""
+    """What a verdict rests on. `stages` are the fitted estimators, and `unfound` the classes that they miss."""
 
+    estimate: Estimate
+    unfound: list[str]
     stages: list[Any]
     predictions: pd.DataFrame
     changed: int
     held_out_accuracy: float
-    guessing: float
-    labelled: int
     scored: pd.DataFrame
     target_labels: list[str]
     learnt_target_labels: int
@@ -50,34 +49,39 @@ class Verdict(NamedTuple):
     reasons: list[str]
 
 
-def _severity(value: float, bounds: tuple[float, float]) -> int:
-    return int(value > bounds[0]) + int(value > bounds[1])
-
-
-def _signs(facts: Evidence) -> list[tuple[int, str]]:
-    """Each warning sign's severity, from 0 to 2, and a clause that names it."""
-    strays, changed = facts.predictions.stray.mean(), facts.changed / len(facts.predictions)
-    signs = [(_severity(strays, _STRAY_SHARE), f"{strays:.0%} of the target rows resemble no class")]
-    if len(facts.scored) >= _ENOUGH_SCORED:
-        wrong = 1 - facts.scored.right.mean()
-        signs.append((_severity(wrong, _WRONG_SHARE), f"{wrong:.0%} of the labelled target rows are labelled wrongly"))
-        if len(facts.scored) > len(facts.predictions) / 2:  # then the other signs are guesses at what is known
-            return [(min(signs[0][0], 1) if wrong < _WRONG_SHARE[0] else signs[0][0], signs[0][1]), signs[1]]
-    signs.append((_severity(changed, _CHANGED_SHARE), f"adaptation changed {changed:.0%} of them, on its own guesses"))
-    if np.isnan(facts.held_out_accuracy) or facts.labelled < _ENOUGH_SCORED:
-        return [*signs, (1, "there are too few labelled rows to test the classifier on")]
-    errors_left = (1 - facts.held_out_accuracy) / (1 - facts.guessing)
-    clause = (
-        f"even source rows are labelled only {facts.held_out_accuracy:.0%} right, "
-        f"where the commonest class alone gives {facts.guessing:.0%}"
+def opening(estimate: Estimate) -> str:
+    """The estimate as a sentence."""
+    if estimate.low == estimate.high:
+        return f"{estimate.accuracy:.0%} of these labels are right, by the target's own labels."
+    return (
+        f"About {estimate.accuracy:.0%} of these labels are right, and probably between {estimate.low:.0%} and "
+        f"{estimate.high:.0%}."
     )
-    return [*signs, (_severity(errors_left, _ERRORS_LEFT), clause)]
+
+
+def _signs(facts: Evidence) -> list[tuple[str, str]]:
+    """The level that each sign calls for, and a clause that names it."""
+    estimate, strays = facts.estimate, facts.predictions.stray.mean()
+    wrong = f"about {1 - estimate.accuracy:.0%} of them are wrong"
+    wrong += f", and perhaps {1 - estimate.low:.0%}" if estimate.low < estimate.high else ""
+    signs = [(estimate.level(finds_every_class=True), wrong)]
+    if facts.unfound:
+        subject = "the class {} is" if len(facts.unfound) == 1 else "the classes {} are"
+        how_often = "hardly ever" if facts.predictions.prediction.isin(facts.unfound).any() else "never"
+        signs.append(
+            (estimate.level(finds_every_class=False), f"{subject.format(shown(facts.unfound))} {how_often} found")
+        )
+    if len(facts.scored) < _ENOUGH_SCORED:
+        level = _LEVELS[np.searchsorted(_STRAY_SHARE, strays)]
+        signs.append(
+            (level, f"{strays:.0%} of the target rows resemble no class, which the estimate does not allow for")
+        )
+    return signs
 
 
 def _choice(facts: Evidence) -> list[str]:
     last, count = facts.stages[-1], len(facts.predictions)
-    strategy = f" ({last.strategy_})" if hasattr(last, "strategy_") else ""
-    lines = [f"{type(last).__name__}{strategy} labelled {count:,} rows with {len(last.classes_)} classes."]
+    lines = [f"{type(last).__name__} labelled {count:,} rows with {len(last.classes_)} classes."]
     lines += [" ".join(last.explanation_)] if hasattr(last, "explanation_") else []
     if len(facts.stages) > 1:
         lines.append(
@@ -113,14 +117,15 @@ def _scores(facts: Evidence) -> list[str]:
 
 def judge(facts: Evidence) -> Verdict:
     signs, count = _signs(facts), len(facts.predictions)
-    worst = max(severity for severity, _ in signs)
-    level = list(_HEADLINES)[worst]
-    headline = _HEADLINES[level].format("; ".join(clause for severity, clause in signs if severity == worst))
-    reasons = _choice(facts)
+    level = max((level for level, _ in signs), key=_LEVELS.index)
+    headline = _HEADLINES[level].format("; ".join(clause for own, clause in signs if own != "sound"))
+    reasons = []
+    if facts.unfound and getattr(facts.stages[-1], "class_weight", "") is None:
+        reasons.append("To find more of a rare class, at the price of false alarms, add --class-weight balanced.")
+    reasons += _choice(facts)
     if not np.isnan(facts.held_out_accuracy):
         reasons.append(
-            f"On held-out source rows, a plain classifier is right {100 * facts.held_out_accuracy:.1f}% of the time. "
-            "Expect less on a target that differs."
+            f"On held-out source rows, a plain classifier is right {100 * facts.held_out_accuracy:.1f}% of the time."
         )
     reasons.append(f"Adaptation changed {facts.changed:,} of the {count:,} labels that the plain classifier gives.")
     reasons.append(f"{facts.predictions.stray.sum():,} of the {count:,} target rows resemble no class.")

@@ -123,6 +123,7 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
         if isinstance(X, pd.DataFrame) and X.size:
             rows = split_domains(X, y, sample_domain, labelled_target)[0]
             misleading = misleading_columns(X, rows) if screen_columns else {}
+            misleading = misleading if len(misleading) < X.shape[1] else {}  # something must be left to learn from
             self.left_out_ = {X.columns[position]: reason for position, reason in misleading.items()}
             self.encoder_ = TableEncoder(X, tuple(misleading))
         data, self.classes_ = split_domains(self._check(X, reset=True), y, sample_domain, labelled_target)

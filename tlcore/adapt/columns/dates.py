@@ -19,6 +19,10 @@ _ANY_FORM = f"(?:{_YEAR_FIRST}|{_MONTH_NAMED}|{_YEAR_LAST[1:-1]}|{_TIME})"
 # A spreadsheet keeps a date as the days since about 1900, which have five digits from 1927 to 2173.
 _DAY_COUNT = r"\d{5}(?:[.,]\d+)?"
 _EPOCH = pd.Timestamp(0, tz="UTC")
+# The parts of a moment that repeat, with the days after which each does. A part carries over to other dates only if
+# the sources span it this many times. Otherwise it is just another way to say early or late.
+_CYCLES, _ENOUGH_CYCLES = {"month": 365, "weekday": 7, "hour": 1}, 2
+_TIME_LINE = "place in time"
 
 
 class Moments(NamedTuple):
@@ -70,9 +74,25 @@ class Date:
 
     name: str
     order: str = ""
+    parts: tuple[str, ...] = (_TIME_LINE, *_CYCLES)
+
+    def _column(self, part: str) -> str:
+        return self.name if part == _TIME_LINE else f"{self.name} ({part})"
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of its features."""
+        return list(map(self._column, self.parts))
+
+    def keep_cycles(self, sources: pd.DataFrame) -> None:
+        """From now on, give only the parts that vary and repeat in the `sources`' features."""
+        span = sources[self.name].max() - sources[self.name].min()
+        repeating = (part for part, days in _CYCLES.items() if span >= _ENOUGH_CYCLES * days)
+        self.parts = tuple(part for part in repeating if sources[self._column(part)].nunique() > 1)
 
     def describe(self) -> str:
-        return {"": "date", "dmy": "date, day first", "mdy": "date, month first"}[self.order]
+        role = {"": "date", "dmy": "date, day first", "mdy": "date, month first"}[self.order]
+        return role if _TIME_LINE in self.parts else f"{role}; left out, but for its {' and '.join(self.parts)}"
 
     def read(self, found: Moments, order: str) -> dict[str, np.ndarray]:
         cells = found.ways.cells
@@ -83,5 +103,10 @@ class Date:
             raise cells.error(found.unreadable[0], f"{problem} {cells.remedies}")
         days = found.ways.read(order, "could have the day or the month first. Give --date-order dmy or mdy.")
         moment = pd.to_datetime(np.round(days * 86_400), unit="s")
-        parts = {"month": moment.month, "weekday": moment.day_of_week, "hour": moment.hour + moment.minute / 60}
-        return {self.name: days} | {f"{self.name} ({part})": np.asarray(value, float) for part, value in parts.items()}
+        parts = {
+            _TIME_LINE: days,
+            "month": moment.month,
+            "weekday": moment.day_of_week,
+            "hour": moment.hour + moment.minute / 60,
+        }
+        return {self._column(part): np.asarray(parts[part], float) for part in self.parts}

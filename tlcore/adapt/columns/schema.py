@@ -68,6 +68,11 @@ class Schema:
         """Each column's name, and its role in words."""
         return {feature.name: feature.describe() for feature in self.features.values()} | self.left_out
 
+    @property
+    def date_columns(self) -> list[str]:
+        """The names of all features that come from dates."""
+        return [name for feature in self.features.values() if isinstance(feature, Date) for name in feature.columns]
+
     def parse(self, domain: UserDomain, options: Columns) -> Parsed:
         """Read a later file. Only a decimal mark or an order of dates given in `options` overrules the schema."""
         reader = _Reader(options)

@@ -1,5 +1,6 @@
 """A file of rows as a domain: a table with its labels taken out, or a list of images."""
 
+import io
 import re
 from pathlib import Path
 
@@ -48,6 +49,29 @@ def _image_list(text: str, label: str) -> pd.DataFrame | None:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["image", label]) if rows else None
 
 
+def _labelled_lines(text: str, hints: set[str], options: Columns) -> pd.DataFrame | None:
+    """Lines of a text and its label, in either order, with a tab between and no header. None for any other text."""
+    rows = {}
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            rows[number] = cells = [cell.strip() for cell in line.split("\t", 2)]
+            if len(cells) != 2 or (len(rows) == 1 and hints.intersection(map(column_key, cells))):
+                return None
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    for texts, labels in ((0, 1), (1, 0)) if rows else ():
+        # A header's name would not come again below it.
+        first_is_a_label = table[labels].eq(table[labels].iloc[0]).sum() > 1 and table[labels].nunique() * 2 < len(
+            table
+        )
+        if (
+            first_is_a_label
+            and table[texts].str.contains(" ").mean() > 1 / 2
+            and table[texts].nunique() * 2 > len(table)
+        ):
+            return pd.DataFrame({options.text or "text": table[texts], options.label or "label": table[labels]})
+    return None
+
+
 def _cells(path: Path, options: Columns, hints: set[str], notes: list[str]) -> pd.DataFrame:
     form = format_of(path)
     if form == ".parquet":
@@ -60,6 +84,8 @@ def _cells(path: Path, options: Columns, hints: set[str], notes: list[str]) -> p
     if form in _JSON:
         return read_json(path, text)
     listed = _image_list(text, options.label or "label")
+    if listed is None and (listed := _labelled_lines(text, hints, options)) is not None:
+        notes.append("it has no header, and is read as lines of a text and its label.")
     return read_delimited(path, text, hints, notes) if listed is None else listed
 
 

@@ -78,7 +78,7 @@ class AutoTransfer(TransferClassifier):
         to add up to one, and a class that is not named has none. By default they are estimated.
     class_weight : "balanced" or mapping, optional
         "balanced" labels rows as if all classes were equally common. It finds more of a rare class, at the price of
-        more false alarms and a lower accuracy. A mapping multiplies the named classes' probabilities by their weights.
+        more false alarms and a lower accuracy. A mapping gives the named classes weights of your own.
     strategy : {"auto", "centred", "uncentred", "source-only"}
         "centred" takes the target's class shares for the sources'. "uncentred" never moves the target towards the
         sources. "source-only" is the plain classifier.
@@ -105,6 +105,8 @@ class AutoTransfer(TransferClassifier):
     held_out_accuracy_ : float
         The share of held-out labelled rows that the plain classifier labels rightly. Copies of a row are held out
         together. NaN if each class has one row.
+    held_out_recall_ : ndarray
+        The same for each class.
     sources_ : ndarray
         Each source's `sample_domain` value.
     source_weights_ : ndarray
@@ -193,7 +195,7 @@ class AutoTransfer(TransferClassifier):
         wideness = self.scaler_.row_power
         C = plain.C_WORDS if self._reads_words else plain.C_TABLE ** (1 - wideness) * plain.C_EMBEDDING**wideness
         self.plain_, held_out = plain.fit_plain(known, raw, weights, C=C, partner=self._partner, rng=rng)
-        self.held_out_accuracy_ = held_out.accuracy()
+        self.held_out_accuracy_, self.held_out_recall_ = held_out.accuracy(), held_out.recall()
         return held_out
 
     def _with_structure(
@@ -248,7 +250,7 @@ class AutoTransfer(TransferClassifier):
         if self.strategy_ != "source-only":
             self.sharpness_ = sharpness_for(scores, estimate.accuracy)
         chances = softmax(self.sharpness_ * scores, axis=1)
-        labels = (self.sharpness_ * scores + self.decision_bias_).argmax(axis=1)
+        labels = (scores + self.decision_bias_).argmax(axis=1)
         cost_of_balancing = np.mean(chances.max(axis=1) - chances[np.arange(len(labels)), labels])
         self.estimate_ = Estimate.around(max(estimate.accuracy - cost_of_balancing, 0), estimate.reach)
         self.unfound_classes_ = self.classes_[unfound_classes(held_out, evidence.source_shares, labels)]
@@ -274,7 +276,7 @@ class AutoTransfer(TransferClassifier):
         return lines
 
     def _scores(self, X: Matrix) -> np.ndarray:
-        return self.sharpness_ * self.scorer_.scores(self._rows(X)) + self.decision_bias_
+        return self.sharpness_ * (self.scorer_.scores(self._rows(X)) + self.decision_bias_)
 
     def predict_plain_proba(self, X: Any) -> np.ndarray:
         """The class probabilities that the plain classifier gives, without any adaptation."""

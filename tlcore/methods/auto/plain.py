@@ -91,6 +91,12 @@ class HeldOut:
         """The share that the plain classifier labels rightly. NaN if no row could be held out."""
         return float(np.mean(self.scores.argmax(axis=1) == self.truth)) if len(self.truth) else np.nan
 
+    def recall(self) -> np.ndarray:
+        """The same for each class."""
+        members = indicator(self.truth, self.scores.shape[1])
+        with np.errstate(invalid="ignore"):
+            return (self.scores.argmax(axis=1) == self.truth) @ members / members.sum(axis=0)
+
     def margin(self) -> float:
         """How far the rows lie on their own class's side of the linear boundary, in standard deviations.
 

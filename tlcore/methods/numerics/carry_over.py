@@ -131,4 +131,4 @@ def misleading_columns(table: pd.DataFrame, data: Domains, dates: Collection[Has
             reason = NEW_NAMES if codes[data.source].max() > _MOST_CATEGORIES and is_new.mean() > _NEARLY_ALL else None
         if reason := reason or _leaks(table, position, codes, data):
             found[position] = reason
-    return found if len(found) < table.shape[1] else {}
+    return found
