@@ -1,4 +1,4 @@
-"""The generated files on which the models in released_models.zip were fitted, by the release at commit 47c5a3f.
+"""The generated files on which the models in released_models.zip were fitted, by earlier releases.
 
 Changing anything here invalidates the predictions stored beside those models.
 """
@@ -24,12 +24,15 @@ def write_inputs(folder):
         table.assign(label=labels).to_csv(folder / f"{name}.csv", index=False)
         texts = [" ".join(words[np.argsort(-row)[:6]]) for row in wide]
         pd.DataFrame({"body": texts, "label": labels}).to_csv(folder / f"{name}.tsv", sep="\t", index=False)
+        days = pd.date_range(f"202{shift}", periods=ROWS)
+        mixed = table[["p"]].assign(body=texts, plan=np.resize(["basic", "gold"], ROWS), signed=days, label=labels)
+        mixed.to_csv(folder / f"{name}.txt", index=False)
         for row in range(6):
             pixels = rng.randint(0, 90, (24, 24, 3))
             pixels[:, :, numbers[row]] += 150
             (folder / name / labels[row]).mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels.astype(np.uint8)).save(folder / name / labels[row] / f"{row}.png")
-    suffixes = {"table": ".csv", "wide": ".npz", "texts": ".tsv", "images": ""}
+    suffixes = {"table": ".csv", "wide": ".npz", "texts": ".tsv", "mixed": ".txt", "images": ""}
     return {
         kind: (
             [folder / f"first{suffix}", folder / f"second{suffix}"],

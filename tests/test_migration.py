@@ -1,6 +1,7 @@
-"""Models that the release at commit 47c5a3f wrote still give the predictions that it gave.
+"""Models that earlier releases wrote still give the predictions that they gave.
 
-released_models.zip holds them, made small, with those predictions. Its inputs come from released_inputs.py.
+released_models.zip holds them, made small, with those predictions. Those named "format 3" are from commit 9ca9222, and
+the others from commit 47c5a3f. Their inputs come from released_inputs.py.
 """
 
 import io
@@ -29,7 +30,9 @@ def inputs(tmp_path_factory):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_released_model_gives_its_predictions(name, inputs, tmp_path):
-    if "TLDA" in name:  # these hold a classifier of scikit-learn's, whose pickles no older version opens
+    if (
+        "TLDA" in name or "format 3" in name
+    ):  # these hold a classifier of scikit-learn's, whose pickles no older version opens
         pytest.importorskip("sklearn", "1.9")
     file, target = tmp_path / "model.joblib", inputs[name.partition("/")[0]][1]
     file.write_bytes((ARCHIVE / f"{name}.joblib").read_bytes())
@@ -39,4 +42,5 @@ def test_a_released_model_gives_its_predictions(name, inputs, tmp_path):
         found = model.predict(target)
         assert found.prediction.tolist() == expected.prediction.tolist()
         np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-4)
+        assert "stray" not in expected or found.stray.tolist() == expected.stray.tolist()
         file.write_bytes(pickle.dumps(model))

@@ -150,3 +150,21 @@ def gain_map(gains: pd.DataFrame, limit: float) -> Figure:
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.set_frame_on(False)
     return figure
+
+
+@style.styled()
+def against_truth(runs: pd.DataFrame) -> Figure:
+    """Each run's ``estimate`` over its ``accuracy``: a panel for each ``panel``, and a colour for each ``name``."""
+    figure, axes = _panels(list(runs.panel.unique()), 3, 2.6, True)
+    names, handles = list(runs.name.unique()), {}
+    for (panel, name), own in runs.groupby(["panel", "name"], sort=False):
+        place = names.index(name)
+        look: dict[str, Any] = {"color": style.COLOURS[place], "ms": 3, "alpha": 0.6, "mew": 0}
+        (handles[name],) = axes[panel].plot(own.accuracy, own.estimate, style.MARKERS[place], **look)
+    for ax in axes.values():
+        ax.plot([0, 100], [0, 100], color=style.GREY, lw=0.8, zorder=1)
+        ax.set(xlim=(0, 102), ylim=(0, 102), xlabel="True accuracy (%)")
+        if ax.get_subplotspec().is_first_col():
+            ax.set_ylabel("Estimate (%)")
+    figure.legend([handles[name] for name in names], names, loc="outside upper center", ncols=len(names), markerscale=2)
+    return figure

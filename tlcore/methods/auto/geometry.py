@@ -7,7 +7,8 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from tlcore.methods.auto.scorers import Rows, Scorer, pooled, ramp
+from tlcore.methods.auto.plain import pooled
+from tlcore.methods.auto.scorers import Rows, Scorer, ramp
 from tlcore.methods.auto.shares import ROUNDS, Evidence
 from tlcore.methods.auto.shift import Shift
 from tlcore.methods.numerics.domains import Domains

@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 
 from tlcore.methods.auto.bayes import WordCounts
-from tlcore.methods.auto.scorers import Linear, Rows, Scorer, calibration, pooled
+from tlcore.methods.auto.scorers import Linear, Rows, Scorer, calibration
 from tlcore.methods.base import class_coefficients
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
 from tlcore.methods.numerics.folds import folds, originals
@@ -76,6 +76,28 @@ class Forests:
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self._logarithm([model.predict_proba(rows.raw) for model in self.models])
+
+
+@dataclass
+class Pool:
+    """The weighted sum of several scorers, plus a bias for each class."""
+
+    members: list[Scorer]
+    factors: np.ndarray
+    bias: np.ndarray | float = 0.0
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return np.tensordot(self.factors, [member.scores(rows) for member in self.members], axes=1) + self.bias
+
+
+def pooled(members: list[Scorer], factors: np.ndarray, bias: np.ndarray) -> Scorer:
+    """A `Pool`, or the one linear model that a sum of linear models is, which takes less room."""
+    linear = [member.coef for member in members if isinstance(member, Linear)]
+    if len(linear) < len(members):
+        return Pool(members, factors, bias)
+    coef = np.tensordot(factors, linear, axes=1)
+    coef[-1] += bias
+    return Linear(coef.astype(np.float32))
 
 
 @dataclass

@@ -38,28 +38,6 @@ class Linear:
         return rows.scaled.astype(float) @ self.coef[:-1] + self.coef[-1]
 
 
-@dataclass
-class Pool:
-    """The weighted sum of several scorers, plus a bias for each class."""
-
-    members: list[Scorer]
-    factors: np.ndarray
-    bias: np.ndarray | float = 0.0
-
-    def scores(self, rows: Rows) -> np.ndarray:
-        return np.tensordot(self.factors, [member.scores(rows) for member in self.members], axes=1) + self.bias
-
-
-def pooled(members: list[Scorer], factors: np.ndarray, bias: np.ndarray) -> Scorer:
-    """A `Pool`, or the one linear model that a sum of linear models is, which takes less room."""
-    linear = [member.coef for member in members if isinstance(member, Linear)]
-    if len(linear) < len(members):
-        return Pool(members, factors, bias)
-    coef = np.tensordot(factors, linear, axes=1)
-    coef[-1] += bias
-    return Linear(coef.astype(np.float32))
-
-
 def ramp(value: float, zero_at: float, one_at: float) -> float:
     """0 up to the first bound, 1 from the second, and a straight line in between.
 

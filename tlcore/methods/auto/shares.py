@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from tlcore.methods.auto.scorers import Rows, Scorer, pooled
+from tlcore.methods.auto.plain import pooled
+from tlcore.methods.auto.scorers import Rows, Scorer
 from tlcore.methods.numerics.domains import Domains
 from tlcore.methods.numerics.linalg import TINY
 

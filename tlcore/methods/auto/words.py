@@ -3,7 +3,8 @@
 import numpy as np
 
 from tlcore.methods.auto.bayes import WordCounts
-from tlcore.methods.auto.scorers import Scorer, calibration, pooled, ramp
+from tlcore.methods.auto.plain import pooled
+from tlcore.methods.auto.scorers import Scorer, calibration, ramp
 from tlcore.methods.auto.shares import Evidence
 from tlcore.methods.auto.shift import Shift
 
