@@ -336,12 +336,14 @@ def test_dates_that_a_spreadsheet_turned_into_numbers_are_named_in_their_own_fil
         column(tmp_path, *((counts, dates) if file == "s.csv" else (dates, counts)))
 
 
-def test_rows_named_as_r_names_them(tmp_path):
-    domain, table, _ = read(tmp_path / "r.txt", '"size","mass","label"\n"140",1.5,7,"a"\n\n"152",2,3,"b"\n')
+@pytest.mark.parametrize(("title", "end"), [("", "\n"), ("", ",\n"), ("Weights\n\n", "\n")])
+def test_rows_named_as_r_names_them(title, end, tmp_path):
+    lines = ['"size","mass","label"', '"140",1.5,7,"a"', "", '"152",2,3,"b"', ""]
+    domain, table, _ = read(tmp_path / "r.txt", title + end.join(lines))
     assert (domain.ids, domain.labels, table.to_numpy().tolist()) == (["140", "152"], ["a", "b"], [[7, 1.5], [3, 2]])
 
 
-@pytest.mark.parametrize("line", ["{0}\t{1}\n", "{1}\t{0}\r\n\r\n"])
+@pytest.mark.parametrize("line", ["{0}\t{1}\n", "{1}\t{0}\r\n\r\n", '"{0}"\t"{1}"\t\n'])
 def test_lines_of_a_text_and_its_label_need_no_header(line, tmp_path):
     texts = ['"An open quote', "it was, well, fine", "a break\x85 within", "too dear", "never again"]
     domain, _, _ = read(tmp_path / "s.txt", "".join(map(line.format, texts, "01010")))

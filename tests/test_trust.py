@@ -195,3 +195,8 @@ def test_the_command_takes_shares_and_gives_probabilities(tmp_path, monkeypatch)
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(later.stdout)), written)
     for shares, message in (("leave", "Cannot read --class-shares"), ("gone=1", "'gone', which is no class")):
         assert message in CliRunner().invoke(app, [*command, "--class-shares", shares]).output
+
+
+def test_another_method_that_never_finds_a_class_gets_no_all_clear(tmp_path):
+    result = job(tmp_path, customers(gap=3, leaving=0.06), method="Commonest")
+    assert "the class 'leave' is never found" in result.verdict.headline

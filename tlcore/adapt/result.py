@@ -145,6 +145,10 @@ class Result:
         return pd.concat([strays, rows.loc[doubt.nsmallest(_ROWS_TO_CHECK - len(strays)).index]])
 
     @cached_property
+    def _judged(self) -> np.ndarray:
+        return self.judge.predict_proba(self.parts[-1].only)
+
+    @cached_property
     def estimate(self) -> Estimate:
         """The share of the labels that are probably right: its `accuracy`, from `low` to `high`, all from 0 to 1.
 
@@ -152,7 +156,7 @@ class Result:
         """
         prior, confidence = stages(self.judge)[-1].estimate_, self.tested_confidence
         if self.judge is not self.model.classifier:  # another method's confidence is not calibrated
-            chances = self.judge.predict_proba(self.parts[-1].only)
+            chances = self._judged
             theirs = np.sum(chances * (self.tested[:, None] == self.judge.classes_), axis=1)
             # Where the two disagree, either may be right, so the interval widens.
             gap = np.mean(chances.max(axis=1) - theirs)
@@ -179,6 +183,9 @@ class Result:
         """The classes that the labels miss, by the held-out source rows or by the target's own labels."""
         scored = self.scored
         by_sources = set(stages(self.judge)[-1].unfound_classes_) - set(scored.label[scored.right])
+        if self.judge is not self.model.classifier:  # another method may miss what the judge finds, or the reverse
+            by_judge = self.judge.classes_[self._judged.argmax(axis=1)]
+            by_sources = {*by_sources, *missed_classes(by_judge, self.tested)} - set(self.tested)
         by_target = set(missed_classes(scored.label.to_numpy(), scored.prediction.to_numpy()))
         if self.labels.shown.any():  # corrections are mistakes by their nature, so only the other rows can tell
             named = self.predictions.prediction.drop(scored.index).value_counts()

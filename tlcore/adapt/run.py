@@ -10,7 +10,7 @@ import pandas as pd
 
 from tlcore.adapt.classifiers import Labels, TwoStages, fit_classifier, new_classifier, stages
 from tlcore.adapt.model import Model, write_predictions
-from tlcore.adapt.options import Columns
+from tlcore.adapt.options import Columns, column_key
 from tlcore.adapt.pipeline import Features, learn_pipeline, stacked
 from tlcore.adapt.readers.domains import read_domains
 from tlcore.adapt.report import render
@@ -110,7 +110,8 @@ def adapt(
         left_out = leave_out_misleading(pipeline.schema, features, labels, columns)
         features, *parts = (without_left_out(part, pipeline.schema, list(left_out)) for part in (features, *parts))
         for name, reason in left_out.items():
-            unknown.note(f"left out {name!r}, which does not carry over: {reason}. --role overrules that.")
+            but = " Only its parts that repeat are used." if column_key(name) in pipeline.schema.features else ""
+            unknown.note(f"left out {name!r}, which does not carry over: {reason}.{but} --role overrules that.")
 
     classifier, images = fit_classifier(unfitted, features, labels), pipeline.kind == "images"
     space = Space(features, images=images, dates=pipeline.schema.date_columns if pipeline.schema else ())

@@ -120,7 +120,8 @@ def judge(facts: Evidence) -> Verdict:
     level = max((level for level, _ in signs), key=_LEVELS.index)
     headline = _HEADLINES[level].format("; ".join(clause for own, clause in signs if own != "sound"))
     reasons = []
-    if facts.unfound and getattr(facts.stages[-1], "class_weight", "") is None:
+    last = facts.stages[-1]
+    if getattr(last, "class_weight", "") is None and len(last.unfound_classes_):
         reasons.append("To find more of a rare class, at the price of false alarms, add --class-weight balanced.")
     reasons += _choice(facts)
     if not np.isnan(facts.held_out_accuracy):

@@ -76,9 +76,10 @@ def _quotes_are_text(path: Path, text: str, layout: _Layout) -> bool:
 
 
 def _names_its_rows(cells: pd.DataFrame) -> bool:
-    """Whether every row below the header fills the spare last column, and begins with a cell of its own."""
-    rows = cells.iloc[1:][cells.iloc[1:].ne("").any(axis=1)]
-    return len(rows) > 1 and bool(rows.iloc[:, -1].ne("").all()) and rows.iloc[:, 0].is_unique
+    """Whether every row fills one cell more than the header does, and begins with a cell that no other row has."""
+    filled = cells.ne("")
+    rows, beyond = cells.index[1:][filled[1:].any(axis=1)], filled.iloc[0].to_numpy().nonzero()[0].max(initial=0) + 1
+    return len(rows) > 1 and bool(filled.loc[rows, beyond].all()) and cells.loc[rows, 0].is_unique
 
 
 def read_delimited(path: Path, text: str, hints: Collection[str], notes: list[str]) -> pd.DataFrame:
@@ -105,10 +106,9 @@ def read_delimited(path: Path, text: str, hints: Collection[str], notes: list[st
     except pd.errors.ParserError as error:
         raise DataError(f"{path} is not a regular table: {str(error).rpartition('error: ')[2].strip()}") from None
     cells = cells.fillna("").apply(lambda column: column.str.strip()).set_axis(cells.index + layout.header + 1)
-    too_long = cells[layout.width].ne("")
-    if too_long.any() and _names_its_rows(cells):
+    if not layout.header_as_wide_as_rows and layout.separator != _NO_SEPARATOR and _names_its_rows(cells):
         cells.iloc[0] = ["", *cells.iloc[0, :-1]]  # R names each row, and gives that column no header
         notes.append("each row has one more cell than the header, so the first is taken for the row's name.")
-    elif too_long.any():
+    elif (too_long := cells[layout.width].ne("")).any():
         raise DataError(f"{path}, row {too_long.idxmax()}: there are more cells than the header's {layout.width}.")
     return table_in(cells, notes)

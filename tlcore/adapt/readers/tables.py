@@ -54,22 +54,23 @@ def _labelled_lines(text: str, hints: set[str], options: Columns) -> pd.DataFram
     rows = {}
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
-            rows[number] = cells = [cell.strip() for cell in line.split("\t", 2)]
-            if len(cells) != 2 or (len(rows) == 1 and hints.intersection(map(column_key, cells))):
+            rows[number] = cells = [cell.strip() for cell in line.split("\t")]
+            if len(cells) < 2 or any(cells[2:]) or (len(rows) == 1 and hints.intersection(map(column_key, cells))):
                 return None
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    for texts, labels in ((0, 1), (1, 0)) if rows else ():
-        # A header's name would not come again below it.
-        first_is_a_label = table[labels].eq(table[labels].iloc[0]).sum() > 1 and table[labels].nunique() * 2 < len(
-            table
-        )
-        if (
-            first_is_a_label
-            and table[texts].str.contains(" ").mean() > 1 / 2
-            and table[texts].nunique() * 2 > len(table)
-        ):
-            return pd.DataFrame({options.text or "text": table[texts], options.label or "label": table[labels]})
+    if not rows:
+        return None
+    table = pd.DataFrame([cells[:2] for cells in rows.values()], list(rows)).apply(_unquoted)
+    for texts, labels in ((table[0], table[1]), (table[1], table[0])):
+        classes = labels.map(column_key)
+        recurs = classes.eq(classes.iloc[0]).sum() > 1  # a header's name would not come again below it
+        if recurs and classes.nunique() < len(table) / 2 < min(texts.nunique(), texts.str.contains(" ").sum()):
+            return pd.DataFrame({options.text or "text": texts, options.label or "label": labels})
     return None
+
+
+def _unquoted(cells: pd.Series) -> pd.Series:
+    """Quotation marks are part of the text, unless they enclose every cell."""
+    return cells.str[1:-1].str.replace('""', '"') if cells.str.fullmatch('".*"').all() else cells
 
 
 def _cells(path: Path, options: Columns, hints: set[str], notes: list[str]) -> pd.DataFrame:

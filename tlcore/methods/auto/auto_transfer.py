@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from tlcore.methods.auto import geometry, plain
 from tlcore.methods.auto.estimate import Estimate, estimate_accuracy, sharpness_for, unfound_classes
+from tlcore.methods.auto.explanation import explain
 from tlcore.methods.auto.plain import HeldOut
 from tlcore.methods.auto.scorers import Rows, ramp
 from tlcore.methods.auto.shares import Evidence, by_class, label_target, with_known_labels
@@ -37,13 +38,6 @@ _WIDEST_FOR_TREES = 1024
 _TARGET_LABEL_WEIGHT = 5
 # Balancing treats a class as at least this common, so that one which the target lacks does not get its rows.
 _RAREST_BALANCED_SHARE = 0.002
-# What became of the target's structure, by whether it holds words and whether they are trusted.
-_STRUCTURE = {
-    (True, True): "The target uses other words, so it learnt which of them go with each class, with a trust of {:.0%}.",
-    (True, False): "The target has too few words of its own to learn from.",
-    (False, True): "It follows the target's clusters, with a trust of {:.0%}.",
-    (False, False): "It does not follow the target's clusters, since nothing shows that they are the classes.",
-}
 
 
 def _stacked(upper: Matrix, lower: Matrix) -> Matrix:
@@ -174,7 +168,7 @@ class AutoTransfer(TransferClassifier):
             self.strategy_ = "centred" if self.strategy == "centred" or evidence.centring > 1 / 2 else "uncentred"
         self.trust_, self.decision_bias_ = evidence.trust, np.log(self._class_weights())
         self._judge_labels(evidence, scores, data.y[data.target] < 0, held_out)
-        self.explanation_ = self._explanation(source_shares)
+        self.explanation_ = explain(self, source_shares, self._partner, self._doubted_sources)
 
     def _row_weights(self, data: Domains) -> np.ndarray:
         weights, labelled_target = np.ones(len(data.y)), data.target & data.labelled
@@ -184,7 +178,7 @@ class AutoTransfer(TransferClassifier):
             weights[data.source] = source_trust(data)[np.searchsorted(self.sources_, data.domain[data.source])]
             weights[data.labelled & ~np.isin(data.y, data.y[weights > 0])] = 1  # no class may vanish with a source
         totals = np.array([weights[data.domain == source].sum() for source in self.sources_])
-        self.source_weights_, self._doubted_sources = totals / totals.sum(), np.unique(data.domain[weights < 1 / 2])
+        self.source_weights_, self._doubted_sources = totals / totals.sum(), len(set(data.domain[weights < 1 / 2]))
         return weights
 
     @property
@@ -254,26 +248,6 @@ class AutoTransfer(TransferClassifier):
         cost_of_balancing = np.mean(chances.max(axis=1) - chances[np.arange(len(labels)), labels])
         self.estimate_ = Estimate.around(max(estimate.accuracy - cost_of_balancing, 0), estimate.reach)
         self.unfound_classes_ = self.classes_[unfound_classes(held_out, evidence.source_shares, labels)]
-
-    def _explanation(self, source_shares: np.ndarray) -> list[str]:
-        base = "logistic regression" + (f" with {self._partner}" if self._partner else "")
-        lines = [f"It uses a plain classifier, {base}, and does not adapt."]
-        if self.strategy_ != "source-only":
-            how = "It estimates" if self.class_shares is None and self.strategy != "centred" else "It was told"
-            most = abs(self.class_shares_ - source_shares).argmax()
-            lines = [
-                f"It starts from {base}.",
-                f"{how} the target's mix of classes, which differs most in {str(self.classes_[most])!r}: "
-                f"{self.class_shares_[most]:.0%} of the rows, against {source_shares[most]:.0%} in the sources.",
-                _STRUCTURE[self._reads_words, self.trust_ > 0].format(self.trust_),
-            ]
-        lines += [f"It leaves out the column {name!r}: {reason}." for name, reason in self.left_out_.items()]
-        if len(self._doubted_sources):
-            lines.append(
-                f"{len(self._doubted_sources)} of the {len(self.sources_)} sources contradicted the others, and got "
-                "little or no weight."
-            )
-        return lines
 
     def _scores(self, X: Matrix) -> np.ndarray:
         return self.sharpness_ * (self.scorer_.scores(self._rows(X)) + self.decision_bias_)
