@@ -156,6 +156,7 @@ def test_known_shares_are_used_however_they_are_given():
         np.testing.assert_allclose(model.class_shares_, [0.91, 0.09], atol=0.005)
         assert model.score(X[domain < 0], names[domain < 0]) > estimated + 0.02
     assert set(AutoTransfer(class_shares={"b": 1}).fit(X, names, domain).predict(X[domain < 0])) == {"b"}
+    assert set(AutoTransfer(class_shares={"b": 1}).fit(X, names).predict(X)) == {"b"}
 
 
 @pytest.mark.parametrize("shares", [{"c": 1}, [1], [0, 0], [-1, 2], [np.nan, 1], "even", {0: "many"}])

@@ -150,25 +150,28 @@ class AutoTransfer(TransferClassifier):
         held_out = self._fit_plain(data.take(data.labelled), raw[data.labelled], weights[data.labelled], rng)
         source_shares = weights @ data.one_hot / weights[data.labelled].sum()
         rows = Rows(raw[data.target], data.X[data.target])
-        plain_scores = self.plain_.scores(rows) if data.target.any() else held_out.scores
-        evidence = Evidence(self.plain_, rows, plain_scores, source_shares)
-        if self.strategy == "source-only" or not data.target.any():
-            self.scorer_, scores, self.class_shares_, self.strategy_ = (
-                self.plain_,
-                plain_scores,
-                source_shares,
-                "source-only",
-            )
-        else:
+        scores = self.plain_.scores(rows) if data.target.any() else held_out.scores
+        evidence = Evidence(self.plain_, rows, scores, source_shares)
+        self.scorer_, self.class_shares_, self.strategy_ = self.plain_, source_shares, "source-only"
+        if self.strategy != "source-only" and data.target.any():
             given_shares = source_shares if self.strategy == "centred" and given_shares is None else given_shares
             evidence = self._with_structure(evidence, data, weights, held_out.margin(), given_shares is not None, rng)
-            scores, bias = label_target(evidence, data.take(data.target), given_shares)
-            beliefs = with_known_labels(softmax(scores, axis=1), data.take(data.target))
-            self.scorer_, self.class_shares_ = evidence.scorer(softmax(scores, axis=1), bias), beliefs.mean(axis=0)
-            self.strategy_ = "centred" if self.strategy == "centred" or evidence.centring > 1 / 2 else "uncentred"
+            scores = self._adapt(evidence, data.take(data.target), given_shares)
+        elif self.strategy != "source-only" and given_shares is not None:  # the target is still to come
+            self.scorer_ = plain.pooled([self.plain_], np.ones(1), np.log(given_shares / source_shares))
+            self.class_shares_ = given_shares
         self.trust_, self.decision_bias_ = evidence.trust, np.log(self._class_weights())
         self._judge_labels(evidence, scores, data.y[data.target] < 0, held_out)
         self.explanation_ = explain(self, source_shares, self._partner, self._doubted_sources)
+
+    def _adapt(self, evidence: Evidence, target: Domains, given_shares: np.ndarray | None) -> np.ndarray:
+        """Label the target, keep the classifier that results, and return the rows' scores."""
+        scores, bias = label_target(evidence, target, given_shares)
+        beliefs = softmax(scores, axis=1)
+        self.scorer_ = evidence.scorer(beliefs, bias)
+        self.class_shares_ = with_known_labels(beliefs, target).mean(axis=0)
+        self.strategy_ = "centred" if self.strategy == "centred" or evidence.centring > 1 / 2 else "uncentred"
+        return scores
 
     def _row_weights(self, data: Domains) -> np.ndarray:
         weights, labelled_target = np.ones(len(data.y)), data.target & data.labelled
