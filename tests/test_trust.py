@@ -13,6 +13,7 @@ from tlcore import AutoTransfer, load_task
 from tlcore.adapt import Columns, adapt
 from tlcore.adapt.estimate import with_labels
 from tlcore.cli import app
+from tlcore.data.cache import DataError
 from tlcore.methods.auto.estimate import Estimate
 from tlcore.methods.shallow.baselines import Commonest, Forest
 from tlcore.study.benchmarks import benchmark
@@ -200,3 +201,15 @@ def test_the_command_takes_shares_and_gives_probabilities(tmp_path, monkeypatch)
 def test_another_method_that_never_finds_a_class_gets_no_all_clear(tmp_path):
     result = job(tmp_path, customers(gap=3, leaving=0.06), method="Commonest")
     assert "the class 'leave' is never found" in result.verdict.headline
+
+
+def test_a_remark_written_after_the_outcome_is_left_out_and_named(tmp_path):
+    table = customers().assign(extra=np.where(LEFT, [f"left us on call {n} over the price" for n in range(600)], ""))
+    result = job(tmp_path, table)
+    assert accuracy(result.predictions.prediction, table) > 0.87
+    assert any("left out 'extra'" in line for line in result.notes)
+
+
+def test_a_table_with_nothing_that_carries_over_is_refused(tmp_path):
+    with pytest.raises(DataError, match="No column carries over to the target: 'extra', as it is a running number"):
+        job(tmp_path, customers()[["label"]].assign(extra=STEPS))

@@ -8,6 +8,7 @@ from tlcore.adapt.columns.dates import Date
 from tlcore.adapt.columns.schema import Schema
 from tlcore.adapt.options import Columns
 from tlcore.adapt.pipeline import Features
+from tlcore.data.cache import DataError
 from tlcore.methods.numerics.carry_over import OTHER_DATES, binned, misleading_columns
 from tlcore.methods.numerics.domains import Domains
 
@@ -34,9 +35,11 @@ def leave_out_misleading(schema: Schema, features: Features, labels: Labels, opt
             feature.keep_cycles(features.values[labels.domain >= 0])
             if feature.parts:
                 continue
-        if len(schema.features) > 1:
-            schema.left_out[schema.features.pop(key).name] = f"left out: {reason}"
-    return {names[key]: reason for key, reason in found.items() if key not in schema.features or names[key] in dates}
+        schema.left_out[schema.features.pop(key).name] = f"left out: {reason}"
+    if not schema.features:
+        reasons = "; ".join(f"{names[key]!r}, as {reason}" for key, reason in found.items())
+        raise DataError(f"No column carries over to the target: {reasons}. To use one anyway, give it a --role.")
+    return {names[key]: reason for key, reason in found.items()}
 
 
 def without_left_out(features: Features, schema: Schema, names: list[str]) -> Features:

@@ -13,6 +13,10 @@ from tlcore.adapt.words import split_words
 
 #: Why a column is left out. These stand where the others have their role.
 ID, EMPTY, NAMES = "id", "left out: empty in the sources", "left out: a different name or code in nearly every row"
+AFTERWARDS = "left out: text that is empty or the same throughout the target, as if written after the outcome"
+# A target of fewer rows than this may lack a text by chance.
+_FEWEST_ROWS = 10
+_SAME_THROUGHOUT = 0.95
 # The kind of a column's words is judged from this many cells.
 _SAMPLE = 500
 # A column with more different values than this, or than half its rows, is no category if they are phrases.
@@ -74,3 +78,8 @@ def role_by_cells(found: Sequence[Numerals], n_sources: int, *, alone: bool) -> 
     if distinct > _NEARLY_ALL * len(values) and (words < _PHRASE or (words == _PHRASE and is_first)):
         return NAMES
     return "text" if varied and words >= _PHRASE else "category"
+
+
+def written_afterwards(target: Cells) -> bool:
+    """Whether a column of text says the same of nearly all the target's rows, which is usually nothing."""
+    return len(target.text) >= _FEWEST_ROWS and target.text.value_counts(normalize=True).max() > _SAME_THROUGHOUT

@@ -153,6 +153,9 @@ def _roles(domains: Sequence[UserDomain], n_sources: int, reader: _Reader) -> tu
         # Text that only the sources have is a remark on their labels, and was never meant as a feature.
         if found[key] not in {"number", roles.EMPTY} and len(columns) < len(tables) and not alone:
             found[key] = "left out: not in every domain"
+        has_a_target = len(tables) > n_sources
+        if found[key] == "text" and has_a_target and not alone and roles.written_afterwards(tables[-1][key]):
+            found[key] = roles.AFTERWARDS
     # A folder of texts has one column, of text.
     if any(domain.named for domain in domains) and not options.text and "text" in names:
         found["text"] = "text"
