@@ -131,6 +131,11 @@ def test_a_sentence_encoder_knows_words_that_the_source_lacks(tmp_path):
     assert job(tmp_path, table[:10], table[10:], backbone="minilm").scored.right.all()
 
 
+def test_a_model_names_the_versions_that_wrote_it(tables, tmp_path):
+    run(tmp_path, method="LR")
+    assert load_model(tmp_path / "out/model.joblib").versions["numpy"] == np.__version__
+
+
 def test_settings_reach_the_method(tables, tmp_path):
     assert run(tmp_path, method="LR", settings={"C": 0.5}).model.classifier.C == 0.5
     with pytest.raises(ValueError, match="no parameter 'c'"):

@@ -1,5 +1,6 @@
 """The ``tlcore`` command. Each subcommand imports what it needs, so that help is instant."""
 
+import io
 import re
 import sys
 import warnings
@@ -39,6 +40,13 @@ Missing = Annotated[list[str] | None, typer.Option(help="A cell or label that me
 Classes = Annotated[
     list[str] | None, typer.Option("--class", help="A label such as NA that is a class, not a gap. Repeatable.")
 ]
+
+
+@app.callback()
+def _survive_any_encoding() -> None:
+    # Redirected output on Windows has a narrow encoding, which lacks the arrow and many users' labels.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager
@@ -280,27 +288,28 @@ def adapt(
     overwrite: Overwrite = False,
 ) -> None:
     """Label your own target data from one or more labelled sources."""
-    import tempfile
+    from tlcore.adapt import Columns
+    from tlcore.adapt import adapt as label_target
 
-    from tlcore.data.cache import sources_folder
-    from tlcore.kernel import Kernel, NotebookError
-
-    parameters: dict[str, Any] = {
-        "sources": [str(path) for path in source], "target": str(target), "out": str(out),
-        "label": label, "text": text, "id_column": id_column, "ignore": ignore or [], "method": method,
-        "roles": role or [], "encoding": encoding, "decimal": decimal, "date_order": date_order,
-        "missing": missing or [], "classes": classes or [], "use_target_labels": use_target_labels,
-        "backbone": backbone, "seed": seed, "device": device, "overwrite": overwrite,
-        "class_weight": class_weight, "probabilities": probabilities,
-    }  # fmt: skip
-    with _one_message(), tempfile.TemporaryDirectory() as scratch, Kernel() as kernel:
-        parameters |= {"settings": _settings(settings or []), "class_shares": _class_shares(class_shares)}
-        try:
-            kernel.run(
-                sources_folder() / "notebooks/beyond/adapt.ipynb", Path(scratch, "adapt.ipynb"), parameters, echo=True
-            )
-        except NotebookError as error:
-            raise ValueError(error.cause) from None
+    with _one_message():
+        names = (label, text, id_column, ignore or (), role or ())
+        result = label_target(
+            source,
+            target,
+            out,
+            Columns(*names, encoding, decimal, date_order, missing or (), classes or ()),
+            method=method,
+            settings=_settings(settings or []),
+            class_shares=_class_shares(class_shares),
+            class_weight=class_weight,
+            probabilities=probabilities,
+            use_target_labels=use_target_labels,
+            backbone=backbone,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
+        )
+    typer.echo("\n".join(result.summary()))
     typer.echo(f"Wrote predictions.csv, report.html and model.joblib in {out}")
 
 

@@ -68,10 +68,9 @@ class Kernel:
         executed: Path,
         parameters: Mapping[str, Any],
         *,
-        echo: bool = False,
         variables: Mapping[str, str] | None = None,
     ) -> None:
-        """Progress reaches the terminal, and with `echo` so does what it prints. `variables` join its environment."""
+        """Progress reaches the terminal. `variables` join its environment."""
         self._start_afresh(variables or {})
         started: list[str] = []
         try:
@@ -85,7 +84,6 @@ class Kernel:
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 stderr_file=sys.stderr,
-                stdout_file=sys.stdout if echo else None,
             )
         except DeadKernelError:
             line = "".join(started[-1:]).strip().partition("\n")[0]

@@ -55,7 +55,7 @@ def earlier_modules() -> Iterator[None]:
             sys.modules.pop(name, None)
 
 
-def _upgrade_format_1(classifier: Any) -> None:
+def _upgrade_scaling(classifier: Any) -> None:
     """Give a fitted classifier's parts the attributes that they have gained, at the values that format 1 implied."""
     scaler = classifier.scaler_
     scaler.bounds = None  # wild cells were not pulled in
@@ -82,10 +82,9 @@ def _upgrade_pipeline(earlier: Any, options: Columns) -> Pipeline:
     return Pipeline(earlier.kind, earlier.backbone, schema, width=earlier.width, fill=vars(earlier).get("fill"))
 
 
-def _upgrade_before_format_3(model: Any) -> None:
+def _upgrade_format_1(model: Any) -> None:
     classifier = model.classifier
-    if model.format == 1:
-        _upgrade_format_1(classifier)
+    _upgrade_scaling(classifier)
     classifier.encoder_ = None  # it was fitted on a matrix
     for member in getattr(classifier, "members_", ()):
         classifier._share_input_handling(member)
@@ -96,8 +95,8 @@ def _upgrade_before_format_3(model: Any) -> None:
 
 def upgrade(model: Any) -> None:
     """Give a model of an earlier format the parts that today's code reads."""
-    if model.format < 3:
-        _upgrade_before_format_3(model)
+    if model.format == 1:
+        _upgrade_format_1(model)
     for stage in stages(model.classifier):
         if isinstance(stage, AutoTransfer):
             stage.scorer_, stage.sharpness_, stage.decision_bias_ = (

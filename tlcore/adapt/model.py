@@ -2,7 +2,8 @@
 
 import csv
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from importlib import metadata
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,17 +20,28 @@ from tlcore.data.cache import DataError
 from tlcore.report.spreadsheets import as_text
 
 FORMAT = 4
+_READABLE_FORMATS = (1, 3, FORMAT)
+# A model holds objects of these packages, which promise to open only their own version's pickles.
+_PICKLED_PACKAGES = ("tlcore", "numpy", "pandas", "scikit-learn", "scipy", "torch")
+
+
+def _versions() -> dict[str, str]:
+    return {name: found.version for name in _PICKLED_PACKAGES for found in metadata.distributions(name=name)}
 
 
 @dataclass
 class Model:
-    """What ``model.joblib`` holds. A model from before format 3 has no `examples`, and so finds no strays."""
+    """What ``model.joblib`` holds. A model of format 1 has no `examples`, and so finds no strays.
+
+    `versions` are those of the packages that wrote it. Before format 4, they were not stored.
+    """
 
     columns: Columns
     pipeline: Pipeline
     classifier: Any
     examples: Examples | None = None
     format: int = FORMAT
+    versions: dict[str, str] = field(default_factory=_versions)
 
     def predict(
         self,
@@ -77,11 +89,11 @@ def load_model(path: str | Path) -> Model:
             model = joblib.load(path)
     except Exception as error:  # unpickling can raise anything
         raise DataError(f"Cannot open {path} as a model: {error!r}") from None
-    if not isinstance(model, Model) or model.format > FORMAT:
+    if not isinstance(model, Model) or model.format not in _READABLE_FORMATS:
         raise DataError(f"{path} was not written by 'tlcore adapt' of this version or an earlier one.")
     if model.format < FORMAT:
         upgrade(model)
-        model = Model(model.columns, model.pipeline, model.classifier, model.examples)
+        model = Model(model.columns, model.pipeline, model.classifier, model.examples, versions={})
     return model
 
 
