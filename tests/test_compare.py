@@ -1,5 +1,7 @@
 """`load_task`, `compare` and `refit`, with outside methods and the user's own data."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +43,7 @@ class Spy(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X):
-        return np.random.randint(10, size=len(X))
+        return np.random.randint(3, size=len(X))
 
 
 def test_a_task_hides_the_labels_that_score_it():
@@ -219,3 +221,32 @@ def test_the_command_turns_three_files_into_a_table_and_follows_an_edit(tmp_path
     command[1:4] = ["."]  # the same files, by their folder, which now holds the output too
     assert "are not taken for domains: comparison, mine.py" in run(9, "--dry-run")
     assert (tmp_path / "comparison/plot.pdf").read_bytes().startswith(b"%PDF")
+
+
+class GivesConfidences(GaussianNB):
+    def predict(self, X):
+        return self.predict_proba(X).max(axis=1) - 0.5
+
+
+class Exits(GaussianNB):
+    def fit(self, X, y):
+        sys.exit(0)
+
+
+@pytest.mark.parametrize(
+    ("method", "message"), [(GivesConfidences(), "must give the class numbers"), (Exits(), "SystemExit")]
+)
+def test_a_method_that_gives_no_labels_fails(method, message):
+    with pytest.raises(study.RunsFailedError, match=message):
+        compare(method, "digits", **ONE)
+
+
+def test_an_outside_method_cannot_pretend_to_fine_tune():
+    with pytest.raises(ValueError, match="GaussianNB has no backbone to train"):
+        compare(GaussianNB(), "office31", backbone="finetune:resnet18", dry_run=True)
+
+
+def test_the_table_is_printed_in_a_narrow_encoding(tmp_path):
+    command = ["compare", "digits", "--method", "LR", "--task", "plain->slanted", "--out", str(tmp_path / "out")]
+    printed = CliRunner(charset="cp1252").invoke(app, command)
+    assert (printed.exit_code, "slanted" in printed.output) == (0, True)

@@ -12,7 +12,8 @@ from tlcore.methods.deep import dhn, losses
 from tlcore.methods.deep.batches import batches_of_each_class
 from tlcore.methods.deep.network import _WideProduct
 from tlcore.methods.ensembles import boosting
-from tlcore.methods.trainer import Batch
+from tlcore.methods.settings import estimator, number
+from tlcore.methods.trainer import Batch, DeepClassifier
 
 ADAPTING = ["DDC", "DAN", "DeepCORAL", "SDT", "DHN", "JPDA"]
 seeds, sizes = st.integers(0, 10_000), st.integers(2, 9)
@@ -222,3 +223,16 @@ def test_sparse_batches_train_the_same_network(monkeypatch):
     by_dense = quick("DAN", max_iter=12).fit(X, y, domain)
     assert (by_sparse.network_.by_feature, by_dense.network_.by_feature) == (True, False)
     np.testing.assert_allclose(by_sparse.predict_proba(X), by_dense.predict_proba(X), atol=1e-4)
+
+
+def test_a_penalty_applies_whatever_its_weight_is_called():
+    @estimator
+    class MatchMeans(DeepClassifier):
+        strength: float = number(10.0)
+
+        def _penalty(self, batch):
+            return self.strength * (batch.source.mean(0) - batch.target.mean(0)).square().sum()
+
+    X, y, domain = blobs(shift=3)
+    none, strong = (MatchMeans(strength=s, max_iter=60, random_state=0).fit(X, y, domain) for s in (0.0, 10.0))
+    assert abs(none.predict_proba(X) - strong.predict_proba(X)).max() > 0.05

@@ -39,6 +39,7 @@ PAGES = {
     "/good.zip": zipped(FILES),
     "/12345": tarred(FILES),
     "/cut.zip": zipped(FILES),
+    "/flaky.zip": zipped(FILES),
     "/short.tar.gz": tarred(FILES)[:80],
     "/page.zip": b"<!DOCTYPE html><title>Sign in</title>",
     "/partial.zip": zipped({"a/1.txt": b"one"}),
@@ -58,7 +59,8 @@ def serve(monkeypatch):
             self.send_response(200 if body else 404)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body[:100] if self.path == "/cut.zip" else body)
+            drops = self.path == "/cut.zip" or requests == ["/flaky.zip"]
+            self.wfile.write(body[:100] if drops else body)
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -67,6 +69,7 @@ def serve(monkeypatch):
         sources = tuple((f"http://127.0.0.1:{server.server_port}{path}",) for path in paths)
         monkeypatch.setitem(DATASETS, "toy", Dataset("toy", "a/ and b/", r"([ab])/(\d\.txt)", ("a", "b"), sources))
         monkeypatch.setenv("TLCORE_OFFLINE", "0")
+        monkeypatch.setattr("tlcore.data.fetch._WAITS", (0, 0))
         return requests
 
     yield offer
@@ -132,3 +135,8 @@ def test_line_ends_do_not_change_the_identity_of_posts(tmp_path):
             return fetch("20news", tmp_path / name).identity
 
     assert posts("git", b"a\n\nwords\n") == posts("archive", b"a\r\n\r\nwords\n") != posts("other", b"a\n\nword\n")
+
+
+def test_a_dropped_download_is_tried_again(serve):
+    requests = serve("/flaky.zip")
+    assert (len(fetch("toy").files), requests) == (len(FILES), ["/flaky.zip"] * 2)

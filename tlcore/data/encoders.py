@@ -13,6 +13,11 @@ NAMED = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "minilm-multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+# The revisions of their weights, so that a saved model goes on getting the vectors that it learnt from.
+_REVISIONS = {
+    "minilm": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "minilm-multilingual": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 _IMAGE_LIBRARIES = ("timm/", "hf-hub:", "hf_hub:")
 
 
@@ -32,7 +37,7 @@ def _load(name: str, device: str) -> Any:
 
     logging.disable_progress_bar()
     try:
-        return SentenceTransformer(NAMED.get(name, name), device=device)
+        return SentenceTransformer(NAMED.get(name, name), device=device, revision=_REVISIONS.get(name))
     except (OSError, ValueError, RuntimeError) as error:
         raise DataError(f"Cannot load the sentence encoder {name!r}: {error}") from error
 

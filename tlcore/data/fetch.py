@@ -170,7 +170,7 @@ def _retrieve(addresses: Sequence[str], folder: Path, pattern: re.Pattern[str]) 
 
 
 def _download_file(address: str, file: Path) -> None:
-    """Say how large the file is, and download it. A busy server is tried again after a while."""
+    """Say how large the file is, and download it. A busy server or a dropped connection is tried again."""
     import pooch
     import requests
 
@@ -186,8 +186,9 @@ def _download_file(address: str, file: Path) -> None:
         try:
             pooch.retrieve(address, known_hash=None, fname=file.name, path=file.parent, downloader=downloader)
             return
-        except requests.HTTPError as error:
-            if wait is None or error.response is None or error.response.status_code not in _BUSY:
+        except (requests.HTTPError, requests.exceptions.ChunkedEncodingError) as error:
+            refused = error.response is not None and error.response.status_code not in _BUSY
+            if wait is None or refused:
                 raise
             time.sleep(wait)
 

@@ -169,7 +169,7 @@ class DeepClassifier(NetworkSettings):
                 weights.grad = None
             loss = next(losses)
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _LONGEST_GRADIENT, foreach=True)
+            torch.nn.utils.clip_grad_norm_(parameters, _LONGEST_GRADIENT)
             optimiser.step()
             values.append(loss.detach())
         self.n_iter_ += len(values)
@@ -254,7 +254,8 @@ class DeepClassifier(NetworkSettings):
         return functional.cross_entropy(self._logits(hidden), labels)
 
     def _adapts(self) -> bool:
-        return bool(getattr(self, "trade_off", 0))
+        """A method adapts if it has a penalty, unless its `trade_off` is zero."""
+        return type(self)._penalty is not DeepClassifier._penalty and bool(getattr(self, "trade_off", 1))
 
     def _penalty(self, batch: Batch) -> Tensor:
         raise NotImplementedError

@@ -102,7 +102,7 @@ def execute(
         with parcel.opened() as estimator:
             model, _, scores, seconds = fit(replace(run, estimator=estimator), make_task(corpus, split), device)
             tolerances = model.tolerances() if estimator is None else {}
-    except Exception as error:  # reported with the run's parameters once the rest have finished
+    except (Exception, SystemExit) as error:  # reported with the run's parameters once the rest have finished
         return key, {"error": "".join(traceback.format_exception_only(error)).strip()}
     outcome = {"scores": plain(scores), "seconds": round(seconds, 2), "provenance": provenance(device)}
     return key, outcome | {"tolerances": tolerances}

@@ -103,4 +103,9 @@ def _checked(predicted: Any, task: Task) -> np.ndarray:
     predicted = np.asarray(predicted)
     if predicted.shape != task.y_true.shape:
         raise ValueError(f"predict must give one label for each of the {len(task.y_true)} rows; got {predicted.shape}.")
+    if not (is_a_class := np.isin(predicted, np.arange(len(task.classes)))).all():
+        raise ValueError(
+            f"predict must give the class numbers that fit was given, from 0 to {len(task.classes) - 1}; "
+            f"got {predicted[~is_a_class].tolist()[0]!r}."
+        )
     return predicted

@@ -85,6 +85,12 @@ def grid(
         named_tasks: Sequence[str] = [task for spec in listed(tasks) for task in bench.tasks(spec)]
         for how, entry in itertools.product(listed(protocol or bench.default_protocol), methods):
             random = parse_protocol(how, bench)[0].uses_seed or entry.stochastic
+            asked_to_fine_tune = not bench.recipe and backbone != frozen(backbone)
+            if asked_to_fine_tune and entry.estimator is not None and not entry.fine_tunes:
+                raise ValueError(
+                    f"{entry.label} has no backbone to train, so it cannot take {backbone!r}. "
+                    f"Use {frozen(backbone)!r}, or build the method on tlcore's DeepClassifier."
+                )
             network = "" if bench.recipe else backbone if entry.fine_tunes else frozen(backbone)
             runs += [
                 Run(name, how, task, entry.name, seed, entry.params, network, entry.label, entry.estimator)

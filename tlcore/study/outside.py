@@ -39,7 +39,7 @@ def _named_method(text: str) -> tuple[str, Any]:
             raise ValueError(f"it defines no {name!r}.")
         is_estimator = hasattr(found, "fit") and not isinstance(found, type)
         return name, found if is_estimator or not callable(found) else found()
-    except Exception as error:  # the user's code can raise anything
+    except (Exception, SystemExit) as error:  # the user's code can raise anything, or exit
         kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
         raise ValueError(f"Cannot load {text}: {kind}{error}") from error
 
