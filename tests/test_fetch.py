@@ -39,7 +39,6 @@ PAGES = {
     "/good.zip": zipped(FILES),
     "/12345": tarred(FILES),
     "/cut.zip": zipped(FILES),
-    "/flaky.zip": zipped(FILES),
     "/short.tar.gz": tarred(FILES)[:80],
     "/page.zip": b"<!DOCTYPE html><title>Sign in</title>",
     "/partial.zip": zipped({"a/1.txt": b"one"}),
@@ -55,7 +54,7 @@ def serve(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.path)
-            body = PAGES.get(self.path, b"")
+            body = PAGES.get(self.path.replace("flaky", "good"), b"")
             self.send_response(200 if body else 404)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
