@@ -8,12 +8,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
+import pandas as pd
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 from tlcore import book, compare, load_runs
-from tlcore.chapters.beyond import suite
+from tlcore.chapters.beyond import scoring, suite
 from tlcore.chapters.dtlda import grids, paper
 from tlcore.cli import app
 from tlcore.kernel import Kernel, NotebookError
@@ -230,15 +231,14 @@ def test_the_readme_agrees_with_the_records():
 
 def test_the_readmes_claims_for_autotransfer_agree_with_the_records():
     seeds = defaults(ROOT / "notebooks/beyond/auto_transfer.ipynb")["suite_seeds"]
-    means = suite.mean_accuracies(suite.run_all(list(suite.SUITE), seeds))
-    gains = suite.gains(means).AutoTransfer
-    ((behind, gain),) = gains[gains < -0.5].items()
+    runs = suite.run_all(list(suite.SUITE), seeds)
+    ours = scoring.own_runs(pd.concat([runs, suite.run_skewed(list(suite.SUITE), seeds)]))
+    means = suite.mean_accuracies(runs[runs.sealed])
+    ranks, gains = suite.mean_ranks(means), ours.groupby("use").apply(scoring.gains)["Mean gain"]
+    behind = means.max(axis=1) - means.AutoTransfer
     readme = " ".join((ROOT / "README.md").read_text().split())
-    assert means.shape == (17, 16)
-    assert suite.mean_ranks(means).index[0] == "AutoTransfer"
-    assert "Of sixteen methods on seventeen real shifts" in readme
-    assert f"on all but {behind}, where it is {-gain:.0f} points behind the forest" in readme
-    one_class = load_runs().query("protocol == 'disjoint-missing-classes'")
-    one_class = one_class.query("strategy not in ['centred', 'uncentred', 'source-only']")
-    by_method = one_class.pivot(index=["task", "seed"], columns="method", values="accuracy")
-    assert f"it loses {(by_method.LR - by_method.AutoTransfer).max():.0f} points, on a target of texts" in readme
+    assert (means.shape, ranks.index[0]) == ((5, 18), "AutoTransfer")
+    assert f"{ranks.iloc[0]:.1f} against {ranks.index[1]}'s {ranks.iloc[1]:.1f}" in readme
+    assert f"gains {gains.Sealed:.0f} points over its own plain classifier, against {gains.Development:.0f}" in readme
+    assert f"{behind.idxmax().lower()}, it is {behind.max():.0f} points behind" in readme
+    assert f"off by a mean of {scoring.estimates(ours[ours.sealed])['Mean error (points)']:.0f} points" in readme

@@ -213,3 +213,8 @@ def test_a_remark_written_after_the_outcome_is_left_out_and_named(tmp_path):
 def test_a_table_with_nothing_that_carries_over_is_refused(tmp_path):
     with pytest.raises(DataError, match="No column carries over to the target: 'extra', as it is a running number"):
         job(tmp_path, customers()[["label"]].assign(extra=STEPS))
+
+
+def test_self_taught_labels_need_a_surer_estimate():
+    fair, sure = Estimate(0.88, 0.79, 0.97), Estimate(0.95, 0.88, 1)
+    assert (fair.level(), fair.level(trust=1), sure.level(trust=1)) == ("sound", "doubtful", "sound")

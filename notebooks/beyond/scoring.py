@@ -17,13 +17,14 @@ def own_runs(runs: pd.DataFrame) -> pd.DataFrame:
     """AutoTransfer's runs, each with its gain, its estimate and its verdict."""
     runs = runs[runs.method == "AutoTransfer"].reset_index(drop=True)
     estimates = [Estimate(*(points / 100 for points in stored)) for stored in runs.estimate]
-    levels = [own.level(finds_every_class=not unfound) for own, unfound in zip(estimates, runs.unfound, strict=True)]
+    facts = list(zip(estimates, runs.unfound == 0, runs.trust, strict=True))
     return runs.assign(
         gain=runs.accuracy - runs.plain,
         estimate=[100 * own.accuracy for own in estimates],
         low=[100 * own.low for own in estimates],
         high=[100 * own.high for own in estimates],
-        level=levels,
+        level=[own.level(finds_every_class=finds, trust=trust) for own, finds, trust in facts],
+        lenient_level=[own.level(finds_every_class=finds) for own, finds, _ in facts],
         use=runs.sealed.map({False: "Development", True: "Sealed"}),
         mix=runs.skewed.map({False: "Whole", True: "Skewed"}),
     )
@@ -43,16 +44,16 @@ def gains(runs: pd.DataFrame) -> pd.Series:
 
 def estimates(runs: pd.DataFrame) -> pd.Series:
     """Over some of `own_runs`: how near the estimate comes, and how often the verdict misleads."""
-    sound, good = runs[runs.level == "sound"], runs[runs.accuracy > GOOD]
+    good, misleads = runs[runs.accuracy > GOOD], runs.estimate - runs.accuracy > MISLEADING
     return pd.Series(
         {
             "Runs": len(runs),
             "Mean error (points)": (runs.estimate - runs.accuracy).abs().mean(),
             "Truth in the interval (%)": 100 * runs.accuracy.between(runs.low, runs.high).mean(),
             "Width of the interval (points)": (runs.high - runs.low).mean(),
-            "Runs called sound": len(sound),
-            f"Of those, over {MISLEADING} below the estimate (%)": 100
-            * (sound.estimate - sound.accuracy > MISLEADING).mean(),
+            "Runs called sound": (runs.level == "sound").sum(),
+            f"Of those, over {MISLEADING} below the estimate (%)": 100 * misleads[runs.level == "sound"].mean(),
+            "The same without the stricter rule (%)": 100 * misleads[runs.lenient_level == "sound"].mean(),
             f"Runs over {GOOD}% right but not called sound (%)": 100 * (good.level != "sound").mean(),
         }
     )

@@ -206,6 +206,7 @@ class Result:
         classifier, texts = self.model.classifier, self.parts[-1].counts
         evidence = Evidence(
             estimate=self.estimate,
+            trust=stages(self.judge)[-1].trust_,
             unfound=self._unfound(),
             stages=stages(classifier),
             predictions=self.predictions,

@@ -11,7 +11,7 @@ from tlcore.methods.auto.estimate import Estimate
 
 # The estimate knows nothing of strays. Over the first share of them calls for care, and over the second for distrust.
 _STRAY_SHARE = (0.1, 0.5)
-# From this many labelled target rows on, their score speaks for the strays too.
+# From this many labelled target rows on, their score overrules the signs that are only guesses.
 _ENOUGH_SCORED = 20
 # Texts with fewer words than this have too few in common for counts alone.
 _SHORT_TEXT = 30
@@ -25,9 +25,13 @@ _LEVELS = list(_HEADLINES)
 
 @dataclass
 class Evidence:
-    """What a verdict rests on. `stages` are the fitted estimators, and `unfound` the classes that they miss."""
+    """What a verdict rests on. `stages` are the fitted estimators, and `unfound` the classes that they miss.
+
+    `trust` is how far the estimate leans on the target's own structure.
+    """
 
     estimate: Estimate
+    trust: float
     unfound: list[str]
     stages: list[Any]
     predictions: pd.DataFrame
@@ -64,7 +68,7 @@ def _signs(facts: Evidence) -> list[tuple[str, str]]:
     estimate, strays = facts.estimate, facts.predictions.stray.mean()
     wrong = f"about {1 - estimate.accuracy:.0%} of them are wrong"
     wrong += f", and perhaps {1 - estimate.low:.0%}" if estimate.low < estimate.high else ""
-    signs = [(estimate.level(finds_every_class=True), wrong)]
+    signs = [(estimate.level(), wrong)]
     if facts.unfound:
         subject = "the class {} is" if len(facts.unfound) == 1 else "the classes {} are"
         how_often = "hardly ever" if facts.predictions.prediction.isin(facts.unfound).any() else "never"
@@ -72,6 +76,8 @@ def _signs(facts: Evidence) -> list[tuple[str, str]]:
             (estimate.level(finds_every_class=False), f"{subject.format(shown(facts.unfound))} {how_often} found")
         )
     if len(facts.scored) < _ENOUGH_SCORED:
+        if estimate.level(trust=facts.trust) != estimate.level():
+            signs.append(("doubtful", "they rest on the method's own guesses, so label a few random rows to test them"))
         level = _LEVELS[np.searchsorted(_STRAY_SHARE, strays)]
         signs.append(
             (level, f"{strays:.0%} of the target rows resemble no class, which the estimate does not allow for")

@@ -21,6 +21,9 @@ _LEAST_REACH, _REACH_BY_DOUBT = 0.055, 0.7
 _FOUND_SHARE, _FEWEST_ROWS = 0.2, 3
 # Labels are sound from this estimate and this lower end of its interval, and untrustworthy below the third number.
 _SOUND, _SOUND_AT_WORST, _UNTRUSTWORTHY = 0.8, 0.7, 0.6
+# From this trust in the target's structure, labels are self-taught, and can be sure and wrong together. They are sound
+# only from this lower end.
+_SELF_TAUGHT, _SOUND_IF_SELF_TAUGHT = 0.5, 0.82
 
 
 class Estimate(NamedTuple):
@@ -38,11 +41,12 @@ class Estimate(NamedTuple):
     def reach(self) -> float:
         return max(self.high - self.accuracy, self.accuracy - self.low)
 
-    def level(self, *, finds_every_class: bool) -> str:
-        """The verdict on the labels: "sound", "doubtful" or "untrustworthy"."""
+    def level(self, *, finds_every_class: bool = True, trust: float = 0) -> str:
+        """The verdict on the labels: "sound", "doubtful" or "untrustworthy". `trust` is AutoTransfer's."""
         if self.accuracy < _UNTRUSTWORTHY:
             return "untrustworthy"
-        return "sound" if self.accuracy >= _SOUND and self.low >= _SOUND_AT_WORST and finds_every_class else "doubtful"
+        at_worst = _SOUND_IF_SELF_TAUGHT if trust > _SELF_TAUGHT else _SOUND_AT_WORST
+        return "sound" if self.accuracy >= _SOUND and self.low >= at_worst and finds_every_class else "doubtful"
 
 
 def estimate_accuracy(plain: np.ndarray, adapted: np.ndarray, trust: float, held_out: HeldOut) -> Estimate:
