@@ -210,3 +210,10 @@ def test_each_part_can_be_left_out(part):
     X, y, domain = blobs(classes=5, features=300, rows=150, noise=7)
     whole, cut = (AutoTransfer(without=name).fit(X, y, domain).predict_proba(X[domain < 0]) for name in (None, part))
     assert abs(whole - cut).max() > 0.02
+
+
+@pytest.mark.parametrize("task", [topics(4, new_words=True), blobs(classes=5, features=300, rows=150, noise=9)])
+def test_the_confidence_averages_to_the_estimate(task):
+    X, y, domain = task
+    model = AutoTransfer().fit(X, y, domain)
+    assert model.predict_proba(X[domain < 0]).max(axis=1).mean() == pytest.approx(model.estimate_.accuracy, abs=0.02)

@@ -62,5 +62,5 @@ def estimates(runs: pd.DataFrame) -> pd.Series:
 def sheet(numbers: pd.DataFrame) -> Sheet:
     """The numbers to one decimal, with a dash where there is none. Counts of runs have no decimal."""
     cells = numbers.map("{:z.1f}".format).replace({"^-": "−", "nan": "–"}, regex=True)
-    counts = np.add.outer(numbers.index.isin(_COUNTS), numbers.columns.isin(_COUNTS))
+    counts = np.logical_or.outer(*([name in _COUNTS for name in axis] for axis in numbers.axes))
     return Sheet(cells.mask(counts, numbers.map("{:,.0f}".format)))

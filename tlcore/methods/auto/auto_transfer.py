@@ -245,6 +245,8 @@ class AutoTransfer(TransferClassifier):
             estimate_accuracy(evidence.plain_scores[judged], scores[judged], self.trust_, held_out),
         )
         if self.strategy_ != "source-only":
+            if self._reads_words:  # the loop left each text out, and the classifier that is kept cannot
+                scores = self.scorer_.scores(evidence.rows)[judged]
             self.sharpness_ = sharpness_for(scores, estimate.accuracy)
         chances = softmax(self.sharpness_ * scores, axis=1)
         labels = (scores + self.decision_bias_).argmax(axis=1)
