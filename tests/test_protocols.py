@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,3 +25,14 @@ def test_labelled_protocols_never_show_a_scored_row():
     assert np.bincount(few.truth[few.given]).tolist() == [3, 3, 3]
     for split in (*folds, few):
         assert not set(split.rows[split.scored]) & set(split.rows[split.visible_labels >= 0])
+
+
+@pytest.mark.parametrize(("seed", "kept"), [(0, 10), (1, 4), (2, 0)])
+def test_a_skewed_target_is_the_same_whichever_other_domains_are_loaded(seed, kept):
+    bench, found = BENCHMARKS["digits"], []
+    for domains in (["plain", "inked"], ["blurred", "plain", "slanted", "inked"]):
+        corpus = Corpus(None, np.resize(list("abcdef"), 240 * len(domains)), np.repeat(domains, 240))
+        split = make_split(corpus, bench, "skewed", "plain->inked", seed)
+        found.append(np.bincount(split.truth[split.scored], minlength=6).tolist())
+    assert found[0] == found[1]
+    assert sorted(found[0]) == [kept] * 3 + [40] * 3

@@ -28,6 +28,7 @@ class Split:
     domain: np.ndarray
     given: np.ndarray
     classes: np.ndarray
+    task: str = ""
 
     @property
     def scored(self) -> np.ndarray:
@@ -39,7 +40,7 @@ class Split:
         return np.where(self.scored, -1, self.truth)
 
     def take(self, keep: np.ndarray) -> "Split":
-        return Split(self.rows[keep], self.truth[keep], self.domain[keep], self.given[keep], self.classes)
+        return Split(self.rows[keep], self.truth[keep], self.domain[keep], self.given[keep], self.classes, self.task)
 
     def target_classes(self, rng: np.random.RandomState) -> list[np.ndarray]:
         """The positions of each class's target rows, shuffled."""
@@ -66,7 +67,7 @@ def _whole(corpus: Corpus, bench: Benchmark, task: str) -> Split:
     classes, truth = np.unique(labels, return_inverse=True)
     if bench.shared_class:
         classes = np.array([f"not {bench.shared_class}", bench.shared_class])
-    return Split(rows, truth, domain, np.zeros(len(rows), dtype=bool), classes)
+    return Split(rows, truth, domain, np.zeros(len(rows), dtype=bool), classes, task)
 
 
 def _unchanged(split: Split, seed: int, amount: float) -> Split:
@@ -128,7 +129,7 @@ def _long_tailed(split: Split, seed: int, amount: float) -> Split:
 def _skewed(split: Split, seed: int, amount: float) -> Split:
     """Half of the target's classes are thinned: by seed 0 to a quarter, by seed 1 to a tenth, by seed 2 to nothing."""
     # The task takes part in the choice of classes, so that a set's tasks do not all lose the same ones.
-    rng = np.random.RandomState([seed, len(split.rows), split.rows[0], split.rows[-1]])
+    rng = np.random.RandomState([seed, *split.task.encode()])
     classes = split.target_classes(rng)
     thinned = rng.permutation(len(classes)) < len(classes) // 2
     shares = np.where(thinned, SKEWED_SHARES[seed % len(SKEWED_SHARES)], 1)
