@@ -91,8 +91,8 @@ def fit_classifier(classifier: Any, features: Features, labels: Labels) -> Any:
 
     reader = _for_words(classifier if isinstance(classifier, AutoTransfer) else AutoTransfer())
     reader.set_params(class_weight=None)  # only the last stage decides
-    stages = TwoStages(_fit(clone(reader), features.counts, labels), clone(classifier))
-    shares, known = stages.words.predict_proba(features.counts), np.flatnonzero(labels.known)
+    both = TwoStages(_fit(clone(reader), features.counts, labels), clone(classifier))
+    shares, known = both.words.predict_proba(features.counts), np.flatnonzero(labels.known)
     # On rows that it has learnt from, the first stage is always right, and the last would learn to trust it blindly.
     rng = np.random.RandomState(classifier.random_state)
     for fold in folds(labels.y[known], originals(features.counts[known]), _FOLDS, rng):
@@ -102,6 +102,6 @@ def fit_classifier(classifier: Any, features: Features, labels: Labels) -> Any:
             plain = clone(reader).set_params(strategy="source-only", class_shares=None)
             partial = _fit(plain, features.counts[rest], as_source)
             found = pd.DataFrame(partial.predict_proba(features.counts[known[fold]]), columns=partial.classes_)
-            shares[known[fold]] = found.reindex(columns=stages.words.classes_, fill_value=0)
-    _fit(stages.last, stages.joined(features, shares), labels)
-    return stages
+            shares[known[fold]] = found.reindex(columns=both.words.classes_, fill_value=0)
+    _fit(both.last, both.joined(features, shares), labels)
+    return both

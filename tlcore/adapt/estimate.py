@@ -27,7 +27,7 @@ def _sum_over_rows(function: np.ufunc, confidence: np.ndarray) -> np.ndarray:
 
 def _chosen_for_doubt(confidence: np.ndarray, rows: np.ndarray) -> bool:
     ranks = rankdata(confidence) / len(confidence)
-    return bool(rows.any() and ranks[rows].mean() < ranks.mean() - _CHOSEN * ranks.std() / np.sqrt(rows.sum()))
+    return bool(ranks[rows].mean() < ranks.mean() - _CHOSEN * ranks.std() / np.sqrt(rows.sum()))
 
 
 def with_labels(

@@ -3,7 +3,6 @@
 import csv
 import warnings
 from dataclasses import dataclass, field, replace
-from importlib import metadata
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +15,7 @@ from tlcore.adapt.options import Columns
 from tlcore.adapt.pipeline import Pipeline
 from tlcore.adapt.readers.domains import read_domain
 from tlcore.adapt.strays import Examples
-from tlcore.data.cache import DataError
+from tlcore.data.cache import DataError, installed_version
 from tlcore.report.spreadsheets import as_text
 
 FORMAT = 4
@@ -26,7 +25,7 @@ _PICKLED_PACKAGES = ("tlcore", "numpy", "pandas", "scikit-learn", "scipy", "torc
 
 
 def _versions() -> dict[str, str]:
-    return {name: found.version for name in _PICKLED_PACKAGES for found in metadata.distributions(name=name)}
+    return {name: version for name in _PICKLED_PACKAGES if (version := installed_version(name))}
 
 
 @dataclass
@@ -78,8 +77,9 @@ class Model:
         labels = self.classifier.classes_[shares.argmax(axis=1)]
         predictions = pd.DataFrame({"id": ids, "prediction": labels, "confidence": shares.max(axis=1)})
         predictions = predictions if remoteness is None else predictions.assign(stray=remoteness > 1)
-        each_class = pd.DataFrame(shares, columns=self.classifier.classes_).add_prefix("probability of ")
-        return predictions.join(each_class) if probabilities else predictions
+        if not probabilities:
+            return predictions
+        return predictions.join(pd.DataFrame(shares, columns=self.classifier.classes_).add_prefix("probability of "))
 
 
 def load_model(path: str | Path) -> Model:

@@ -46,8 +46,6 @@ class Result:
         The probability of each of the classifier's `classes_`, for each target row.
     plain : ndarray
         The target's labels by a classifier that does not adapt.
-    held_out_accuracy : float
-        That classifier's share of right labels on labelled rows that it has not seen.
     tested : ndarray
         The labels that are scored. They are the predictions, unless target labels were learnt from. Then each
         labelled row's comes from a fit without it.
@@ -59,7 +57,6 @@ class Result:
     predictions: pd.DataFrame
     shares: np.ndarray
     plain: np.ndarray
-    held_out_accuracy: float
     tested: np.ndarray
     tested_confidence: np.ndarray
     #: The fitted AutoTransfer that the estimate comes from. It is the model's own classifier, unless that is another.
@@ -144,6 +141,15 @@ class Result:
         doubt = np.minimum(rows.confidence.rank(), rows.remoteness.rank(ascending=False).mask(rows.stray, np.inf))
         return pd.concat([strays, rows.loc[doubt.nsmallest(_ROWS_TO_CHECK - len(strays)).index]])
 
+    @property
+    def _last_judge(self) -> Any:
+        return stages(self.judge)[-1]
+
+    @property
+    def held_out_accuracy(self) -> float:
+        """The share of labelled rows that the classifier behind `plain` labels rightly when it has not seen them."""
+        return self._last_judge.held_out_accuracy_
+
     @cached_property
     def _judged(self) -> np.ndarray:
         return self.judge.predict_proba(self.parts[-1].only)
@@ -154,7 +160,7 @@ class Result:
 
         It needs no target labels, and uses any that there are.
         """
-        prior, confidence = stages(self.judge)[-1].estimate_, self.tested_confidence
+        prior, confidence = self._last_judge.estimate_, self.tested_confidence
         if self.judge is not self.model.classifier:  # another method's confidence is not calibrated
             chances = self._judged
             theirs = np.sum(chances * (self.tested[:, None] == self.judge.classes_), axis=1)
@@ -168,7 +174,7 @@ class Result:
     @cached_property
     def class_table(self) -> pd.DataFrame:
         """Each class's rows and shares, and the percentage of its labelled rows that are found."""
-        judged, classes = stages(self.judge)[-1], self.judge.classes_
+        judged, classes = self._last_judge, self.judge.classes_
         in_sources = pd.Series(self.labels.y[self.labels.domain >= 0]).value_counts(normalize=True)
         table = {
             "Rows given this label": self.predictions.prediction.value_counts().reindex(classes, fill_value=0),
@@ -182,7 +188,7 @@ class Result:
     def _unfound(self) -> list[str]:
         """The classes that the labels miss, by the held-out source rows or by the target's own labels."""
         scored = self.scored
-        by_sources = set(stages(self.judge)[-1].unfound_classes_) - set(scored.label[scored.right])
+        by_sources = set(self._last_judge.unfound_classes_) - set(scored.label[scored.right])
         if self.judge is not self.model.classifier:  # another method may miss what the judge finds, or the reverse
             by_judge = self.judge.classes_[self._judged.argmax(axis=1)]
             by_sources = {*by_sources, *missed_classes(by_judge, self.tested)} - set(self.tested)
@@ -206,7 +212,7 @@ class Result:
         classifier, texts = self.model.classifier, self.parts[-1].counts
         evidence = Evidence(
             estimate=self.estimate,
-            trust=stages(self.judge)[-1].trust_,
+            trust=self._last_judge.trust_,
             unfound=self._unfound(),
             stages=stages(classifier),
             predictions=self.predictions,

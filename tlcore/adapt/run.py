@@ -138,7 +138,6 @@ def adapt(
         predictions,
         shares,
         plain=_without_adaptation(judge, parts[-1]),
-        held_out_accuracy=stages(judge)[-1].held_out_accuracy_,
         tested=tested.prediction.to_numpy(dtype=object),
         tested_confidence=tested.confidence.to_numpy(),
         judge=judge,

@@ -44,10 +44,7 @@ def leave_out_misleading(schema: Schema, features: Features, labels: Labels, opt
 
 def without_left_out(features: Features, schema: Schema, names: list[str]) -> Features:
     """The features as the changed schema would read them. `names` are the columns that it has left out."""
-    dates = [feature for feature in schema.features.values() if isinstance(feature, Date)]
-    gone = {column for name in names for column in Date(name).columns} - {
-        column for date in dates for column in date.columns
-    }
+    gone = {column for name in names for column in Date(name).columns} - set(schema.date_columns)
     table = features.values.drop(columns=list(gone), errors="ignore")
     return Features(features.counts, table if table.shape[1] else None)
 

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
@@ -89,3 +90,7 @@ def check_outputs(folder: Path, names: Iterable[str], overwrite: bool) -> None:
         raise DataError(f"{folder} is a file; --out takes a folder.")
     if not overwrite and (earlier := [name for name in names if (folder / name).exists()]):
         raise DataError(f"{folder} already holds {earlier[0]}. Choose another folder, or pass --overwrite.")
+
+
+def installed_version(package: str) -> str | None:
+    return next((found.version for found in metadata.distributions(name=package)), None)

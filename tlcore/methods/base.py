@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, recall_score
 from sklearn.utils import Tags, _safe_indexing, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -48,8 +48,7 @@ class Scoring:
 
     def balanced_accuracy(self, predicted: np.ndarray) -> float:
         """The same for each class that the scored rows hold, averaged so that a rare class counts as much as any."""
-        rights = [np.mean(predicted[self.truth == label] == label) for label in np.unique(self.truth)]
-        return round(100 * float(np.mean(rights)), 3)
+        return round(100 * float(recall_score(self.truth, predicted, labels=np.unique(self.truth), average="macro")), 3)
 
     def calibration_error(self, predicted: np.ndarray, confidence: np.ndarray) -> float:
         """The mean gap, in points, between confidence and accuracy, over ten bands of confidence of equal width."""
@@ -121,8 +120,9 @@ class TransferClassifier(ClassifierMixin, RequestsDomains):
         check_settings(self)
         self.encoder_, self.left_out_ = None, {}
         if isinstance(X, pd.DataFrame) and X.size:
-            rows = split_domains(X, y, sample_domain, labelled_target)[0]
-            misleading = misleading_columns(X, rows) if screen_columns else {}
+            misleading = {}
+            if screen_columns:
+                misleading = misleading_columns(X, split_domains(X, y, sample_domain, labelled_target)[0])
             misleading = misleading if len(misleading) < X.shape[1] else {}  # something must be left to learn from
             self.left_out_ = {X.columns[position]: reason for position, reason in misleading.items()}
             self.encoder_ = TableEncoder(X, tuple(misleading))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
+from tlcore.data.cache import installed_version
 from tlcore.data.corpus import Corpus
 from tlcore.methods.base import Scoring, TransferClassifier
 from tlcore.methods.numerics.tables import TableEncoder, needs_encoding
@@ -33,10 +34,6 @@ from tlcore.study.tasks import Task, make_task
 _PACKAGES = ("tlcore", "numpy", "scipy", "scikit-learn", "torch", "timm", "pillow", "opencv-python-headless", "skada")
 
 
-def _version(package: str) -> str | None:
-    return next((found.version for found in metadata.distributions(name=package)), None)
-
-
 @cache
 def provenance(device: str = "cpu") -> dict[str, Any]:
     """The commit, package versions and hardware of this process."""
@@ -49,7 +46,7 @@ def provenance(device: str = "cpu") -> dict[str, Any]:
     return {
         "commit": commit,
         "python": platform.python_version(),
-        "packages": {name: version for name in _PACKAGES if (version := _version(name))},
+        "packages": {name: version for name in _PACKAGES if (version := installed_version(name))},
         "processor": next(names, platform.processor()),
         "system": f"{platform.system()} {platform.machine()}",
         "device": device,

@@ -40,7 +40,9 @@ class Split:
         return np.where(self.scored, -1, self.truth)
 
     def take(self, keep: np.ndarray) -> "Split":
-        return Split(self.rows[keep], self.truth[keep], self.domain[keep], self.given[keep], self.classes, self.task)
+        return replace(
+            self, rows=self.rows[keep], truth=self.truth[keep], domain=self.domain[keep], given=self.given[keep]
+        )
 
     def target_classes(self, rng: np.random.RandomState) -> list[np.ndarray]:
         """The positions of each class's target rows, shuffled."""

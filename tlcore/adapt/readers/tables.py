@@ -1,6 +1,5 @@
 """A file of rows as a domain: a table with its labels taken out, or a list of images."""
 
-import io
 import re
 from pathlib import Path
 
@@ -52,8 +51,8 @@ def _image_list(text: str, label: str) -> pd.DataFrame | None:
 def _labelled_lines(text: str, hints: set[str], options: Columns) -> pd.DataFrame | None:
     """Lines of a text and its label, in either order, with a tab between and no header. None for any other text."""
     rows = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
+    for number, match in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|$)", text), 1):
+        if (line := match[1]).strip():
             rows[number] = cells = [cell.strip() for cell in line.split("\t")]
             if len(cells) < 2 or any(cells[2:]) or (len(rows) == 1 and hints.intersection(map(column_key, cells))):
                 return None

@@ -40,10 +40,6 @@ _TARGET_LABEL_WEIGHT = 5
 _RAREST_BALANCED_SHARE = 0.002
 
 
-def _stacked(upper: Matrix, lower: Matrix) -> Matrix:
-    return sp.vstack([upper, lower], format="csr") if sp.issparse(upper) else np.vstack([upper, lower])
-
-
 def _holds_words(X: Matrix) -> bool:
     if X.shape[1] < _FEWEST_WORDS:
         return False
@@ -213,8 +209,9 @@ class AutoTransfer(TransferClassifier):
         if self._reads_words:
             return WordEvidence(*common)
         labelled = np.flatnonzero(data.labelled)
-        known = data.take(labelled[sample_of_every_class(data.y[labelled], geometry.MOST_EXAMPLES, rng)])
-        projection = Projection(_stacked(known.X, start.rows.scaled), geometry.WIDTH)
+        examples = labelled[sample_of_every_class(data.y[labelled], geometry.MOST_EXAMPLES, rng)]
+        known = data.take(examples)
+        projection = Projection(data.X[np.append(examples, np.flatnonzero(data.target))], geometry.WIDTH)
         return geometry.ClusterEvidence(
             *common,
             projection=projection,
@@ -240,10 +237,8 @@ class AutoTransfer(TransferClassifier):
             self.estimate_, self.unfound_classes_ = Estimate(1 / len(self.classes_), 0.0, 1.0), self.classes_[:0]
             return
         judged = hidden if hidden.any() else slice(None)
-        scores, estimate = (
-            scores[judged],
-            estimate_accuracy(evidence.plain_scores[judged], scores[judged], self.trust_, held_out),
-        )
+        scores = scores[judged]
+        estimate = estimate_accuracy(evidence.plain_scores[judged], scores, self.trust_, held_out)
         if self.strategy_ != "source-only":
             if self._reads_words:  # the loop left each text out, and the classifier that is kept cannot
                 scores = self.scorer_.scores(evidence.rows)[judged]
