@@ -13,8 +13,8 @@ from tlcore.book.contents import front, notebook_file
 from tlcore.chapters import judging
 from tlcore.chapters.contents import PAPER_EXHIBITS
 from tlcore.data.cache import sources_folder
-from tlcore.notebook import defaults
-from tlcore.study.store import published_folder
+from tlcore.book.parameters import defaults
+from tlcore.study.records import published_folder
 
 
 def measure() -> Cost:

@@ -11,10 +11,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tlcore.data.cache import sources_folder
-from tlcore.notebook import defaults, parameters_in_use
+from tlcore.book.parameters import defaults, parameters_in_use
 from tlcore.report import narrow, style
 from tlcore.report.sheets import Sheet
-from tlcore.study import ledger
+from tlcore.book import tally
 from tlcore.study.benchmarks import benchmark
 
 from . import links

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from tlcore.study import ledger
+from tlcore.book import tally
 
 #: The notebook that becomes the front page.
 FRONT = "findings"

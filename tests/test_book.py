@@ -17,10 +17,10 @@ from tlcore import book, compare, load_runs
 from tlcore.chapters.beyond import scoring, suite
 from tlcore.chapters.dtlda import grids, paper
 from tlcore.cli import app
-from tlcore.kernel import Kernel, NotebookError
-from tlcore.notebook import check_parameters, defaults, parameters_in_use
+from tlcore.book.kernel import Kernel, NotebookError
+from tlcore.book.parameters import check_parameters, defaults, parameters_in_use
 from tlcore.report import site
-from tlcore.study.store import Store, own_folder, published_folder
+from tlcore.study.records import Store, own_folder, published_folder
 
 ROOT = Path(__file__).parents[1]
 # JupyterLab keeps copies of the notebooks that it opens, which are no part of the book.

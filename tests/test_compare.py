@@ -22,7 +22,7 @@ from tlcore import ARTL, ELM, compare, load_runs, load_task, refit
 from tlcore.adapt import Columns
 from tlcore.cli import app
 from tlcore.study import benchmarks, study
-from tlcore.study.store import Store, own_folder
+from tlcore.study.records import Store, own_folder
 
 ONE = {"tasks": "plain->slanted", "seeds": 1, "jobs": 1}
 

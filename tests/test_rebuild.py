@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks import rebuild
-from tlcore.study.store import Store, published_folder
+from tlcore.study.records import Store, published_folder
 
 
 def test_a_rebuild_that_differs_from_the_published_records_is_reported(tmp_path):

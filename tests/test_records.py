@@ -11,7 +11,7 @@ from tlcore.cli import app
 from tlcore.data.cache import DataError
 from tlcore.study import grid as grids
 from tlcore.study.drift import Recomputed, disagreements
-from tlcore.study.store import DamagedRecordWarning, Store, checksum, own_folder
+from tlcore.study.records import DamagedRecordWarning, Store, checksum, own_folder
 from tlcore.study.study import Study
 
 TASK = "plain+inked->slanted"
@@ -143,7 +143,7 @@ def test_an_edited_record_is_neither_used_nor_published(publish):
 
 
 def test_many_records_continue_in_further_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("tlcore.study.store._RECORDS_A_FILE", 2)
+    monkeypatch.setattr("tlcore.study.records._RECORDS_A_FILE", 2)
     runs, store = run("ELM", seeds=5), Store(tmp_path / "results")
     store.replace(set(runs.key), Store(own_folder()))
     assert len(list(store.folder.rglob("*.jsonl"))) == 3

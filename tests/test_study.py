@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from tlcore.study import grid as grids
 from tlcore.study.grid import Run, grid, keys_of
-from tlcore.study.store import DamagedRecordWarning, Store, own_folder
+from tlcore.study.records import DamagedRecordWarning, Store, own_folder
 from tlcore.study.study import RunsFailedError, Study
 
 TASK = "plain->slanted"

@@ -35,11 +35,11 @@ if TYPE_CHECKING:  # what editors and type checkers see
     from tlcore.methods.shallow.imtl import IMTL as IMTL
     from tlcore.methods.shallow.spl import SPL as SPL
     from tlcore.methods.shallow.tca import TCA as TCA
-    from tlcore.study.table import load_runs as load_runs
+    from tlcore.study.study import load_runs as load_runs
 
 __version__ = "0.2.0"
 
-_FUNCTIONS = {"compare": "api", "load_task": "api", "refit": "api", "load_runs": "study.table"}
+_FUNCTIONS = {"compare": "api", "load_task": "api", "refit": "api", "load_runs": "study.study"}
 _PACKAGES = ("adapt", "data", "report", "study")
 
 if not TYPE_CHECKING:  # hidden from type checkers, so that they catch a mistyped name

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from tlcore.study.benchmarks import BENCHMARKS, DEFAULT_BACKBONE, benchmark, frozen, load, task_domains
-from tlcore.study.contenders import Methods
+from tlcore.study.benchmarks import BENCHMARKS, DEFAULT_BACKBONE, benchmark, frozen, load, own_benchmark, task_domains
+from tlcore.study.methods import Methods
 from tlcore.study.grid import grid
-from tlcore.study.own import own_benchmark
 from tlcore.study.protocols import make_split
 from tlcore.study.refit import Refit, refit_row
 from tlcore.study.study import Study
@@ -68,7 +67,8 @@ def load_task(
     if bench.tasks(task) != [task]:
         raise ValueError(f"load_task takes one task, such as {bench.tasks(task)[0]!r}.")
     corpus = load(names[0], "" if bench.recipe else backbone, task_domains(task), device)
-    return make_task(corpus, make_split(corpus, bench, protocol or bench.default_protocol, task, seed))
+    split = make_split(corpus, bench, protocol or bench.default_protocol, task, seed)
+    return make_task(corpus, split.shuffled(seed))
 
 
 def compare(
@@ -92,7 +92,7 @@ def compare(
     ----------
     methods : name, estimator, list or mapping
         tlcore's names, such as ``"DAN"``, or any scikit-learn classifiers, skada's pipelines included. A mapping gives
-        each a label. One whose `fit` takes no `sample_domain` is fitted on the labelled rows alone.
+        each a label; in a list, one estimator at several settings is labelled by those. One whose `fit` takes no `sample_domain` is fitted on the labelled rows alone.
     data : name, mapping, folder or list
         A benchmark such as ``"office31"``, or a list of them; a mapping from domains' names to pairs ``(X, y)``; or a
         folder, or a list of paths, whose entries are labelled domains in any form that ``tlcore adapt`` reads.

@@ -169,7 +169,7 @@ def compare(
     from tlcore.data.cache import check_outputs
     from tlcore.report.comparison import OUTPUTS, write_comparison
     from tlcore.study.benchmarks import BENCHMARKS
-    from tlcore.study.outside import named_methods
+    from tlcore.study.methods import named_methods
 
     with _one_message():
         if len(data) > 1 and set(data) <= BENCHMARKS.keys():
@@ -215,8 +215,8 @@ def verify(
     jobs: Jobs = -1,
 ) -> None:
     """Recompute a sample of the published runs from the real data, and fail on drift."""
-    from tlcore.study.store import Store, published_folder
-    from tlcore.study.verify import verify as check
+    from tlcore.study.records import Store, published_folder
+    from tlcore.study.verification import verify as check
 
     with _one_message():
         if problems := check(Store(published_folder()), 60 * budget, seed, jobs, typer.echo):

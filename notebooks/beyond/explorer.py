@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tlcore.study import ledger
+from tlcore.book import tally
 from tlcore.study.benchmarks import BENCHMARKS
-from tlcore.study.contenders import NAMES, full_params
-from tlcore.study.store import Record, parameters
+from tlcore.study.methods import NAMES, full_params
+from tlcore.study.records import Record, parameters
 from tlcore.study.study import stores
 
 from ..contents import protocol_title

@@ -13,7 +13,7 @@ from tlcore.adapt.pipeline import Features
 from tlcore.methods import estimator_class
 from tlcore.methods.auto.auto_transfer import AutoTransfer
 from tlcore.methods.numerics.folds import folds, originals
-from tlcore.study.contenders import full_params, known_name
+from tlcore.study.methods import full_params, known_name
 
 # The texts' scores on labelled rows come from this many fits, each without the rows that it scores.
 _FOLDS = 4

@@ -16,11 +16,11 @@ from tlcore.book.contents import front, notebook_file, notebook_names
 from tlcore.book.running import Plan, make_pages, reusable
 from tlcore.book.stage import BookError, Stage, run_sphinx
 from tlcore.data.cache import sources_folder
-from tlcore.kernel import Kernel
-from tlcore.notebook import check_name, check_value, defaults
+from tlcore.book.kernel import Kernel
+from tlcore.book.parameters import check_name, check_value, defaults
 from tlcore.report import site
-from tlcore.study import ledger
-from tlcore.study.store import Store, own_folder, published_folder
+from tlcore.book import tally
+from tlcore.study.records import Store, own_folder, published_folder
 
 __all__ = ["BookError", "build", "forecast_build", "notebook_names"]
 
@@ -51,7 +51,7 @@ def _short_names(notebooks: Sequence[str]) -> list[str]:
 
 def forecast_build(notebooks: Sequence[str], parameters: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     """How many runs `build` would compute with these arguments, and about how long they would take."""
-    from tlcore.study.forecast import forecast  # it imports scikit-learn, which a build's own process does not need
+    from tlcore.study.study import forecast  # it imports scikit-learn, which a build's own process does not need
 
     sources = sources_folder()
     plan = _plan(sources, _short_names(notebooks), parameters, options)

@@ -11,8 +11,8 @@ from joblib import effective_n_jobs
 from tlcore.book import pages
 from tlcore.book.contents import front, notebook_file, roles
 from tlcore.book.stage import Stage
-from tlcore.kernel import Kernel
-from tlcore.study import ledger
+from tlcore.book.kernel import Kernel
+from tlcore.book import tally
 
 #: Each notebook to run, with the parameters that change in it.
 Plan = dict[str, dict[str, Any]]

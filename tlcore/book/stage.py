@@ -16,8 +16,8 @@ from tlcore.data.archives import walk
 from tlcore.data.cache import fingerprint
 from tlcore.data.catalog import MANIFEST
 from tlcore.data.fetch import places
-from tlcore.study import ledger
-from tlcore.study.store import own_folder, published_folder
+from tlcore.book import tally
+from tlcore.study.records import own_folder, published_folder
 
 _KEPT = "kept.json"
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -90,6 +91,11 @@ def check_outputs(folder: Path, names: Iterable[str], overwrite: bool) -> None:
         raise DataError(f"{folder} is a file; --out takes a folder.")
     if not overwrite and (earlier := [name for name in names if (folder / name).exists()]):
         raise DataError(f"{folder} already holds {earlier[0]}. Choose another folder, or pass --overwrite.")
+
+
+def installed_packages() -> list[str]:
+    """Each installed package with its version, as the name of its folder of metadata has them."""
+    return sorted({file.name for folder in sys.path for file in Path(folder).glob("*.dist-info")})
 
 
 def installed_version(package: str) -> str | None:

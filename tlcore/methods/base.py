@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.metrics import accuracy_score, recall_score
+from sklearn.metrics import accuracy_score, f1_score, recall_score
 from sklearn.utils import Tags, _safe_indexing, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -48,7 +48,14 @@ class Scoring:
 
     def balanced_accuracy(self, predicted: np.ndarray) -> float:
         """The same for each class that the scored rows hold, averaged so that a rare class counts as much as any."""
-        return round(100 * float(recall_score(self.truth, predicted, labels=np.unique(self.truth), average="macro")), 3)
+        return self._mean_over_classes(recall_score, predicted)
+
+    def macro_f1(self, predicted: np.ndarray) -> float:
+        """The harmonic mean of a class's precision and recall, in percent, averaged in the same way."""
+        return self._mean_over_classes(f1_score, predicted)
+
+    def _mean_over_classes(self, score: Any, predicted: np.ndarray) -> float:
+        return round(100 * float(score(self.truth, predicted, labels=np.unique(self.truth), average="macro")), 3)
 
     def calibration_error(self, predicted: np.ndarray, confidence: np.ndarray) -> float:
         """The mean gap, in points, between confidence and accuracy, over ten bands of confidence of equal width."""

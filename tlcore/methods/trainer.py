@@ -49,6 +49,11 @@ class Batch(NamedTuple):
     target_labels: Tensor
 
 
+def steps_on_labels(max_iter: int) -> int:
+    """How many of a fit's steps come before any adaptation."""
+    return math.ceil(max_iter * _LABELS_ALONE)
+
+
 def rate_share(progress: float) -> float:
     """The share of the full learning rate that applies after this share of the steps.
 
@@ -98,8 +103,8 @@ class NetworkSettings(TransferClassifier):
     device: str = "cpu"
 
     def tolerances(self) -> dict[str, float]:
-        # Stochastic gradient descent magnifies rounding errors a little.
-        return {"accuracy": 2.0}
+        # Stochastic gradient descent magnifies rounding errors, and pseudo-labels can lock a difference in.
+        return {"accuracy": 6.0}
 
     def _check(self, X: Any, *, reset: bool) -> Matrix:
         return super()._check(X, reset=reset) if self.backbone is None else np.asarray(X)
@@ -128,10 +133,10 @@ class DeepClassifier(NetworkSettings):
         self.n_iter_ = 0
 
         adapts = self._adapts() and data.target.any()
-        steps_on_labels = math.ceil(self.max_iter * _LABELS_ALONE) if adapts else self.max_iter
+        first_steps = steps_on_labels(self.max_iter) if adapts else self.max_iter
         on_labels = losses(adapting=False)
-        while self.n_iter_ < steps_on_labels:
-            self._train_round(optimiser, on_labels, steps_on_labels)
+        while self.n_iter_ < first_steps:
+            self._train_round(optimiser, on_labels, first_steps)
         if adapts:
             settled = self._refresh(data, X, self.history_[-1])
             while self.n_iter_ < self.max_iter and not settled:

@@ -7,15 +7,16 @@ from functools import cache
 from typing import Any
 
 from tlcore.data.cache import fingerprint
+from tlcore.data.corpus import Corpus
 from tlcore.methods import estimator_class
 from tlcore.study.benchmarks import DEFAULT_BACKBONE, benchmark, data_identity, frozen
-from tlcore.study.code import Survey
-from tlcore.study.contenders import Methods, contenders, full_params
-from tlcore.study.measures import MEASURES_BEHAVIOUR
-from tlcore.study.protocols import parse_protocol
+from tlcore.study.methods import Methods, as_methods, full_params
+from tlcore.study.protocols import STUDY_BEHAVIOUR, Split, make_split, parse_protocol
+from tlcore.study.user_code import pack
 
-#: Raise this when a change to protocols or to shared scaling alters every method's records.
-STUDY_BEHAVIOUR = 2
+#: The published records of these data sets hold fits on target rows in the data set's own order. tlcore's own methods
+#: read nothing from a row's position, and keep that order there. Taking a name out retires that data set's records.
+UNSHUFFLED = frozenset({"office31", "office-caltech", "pacs"})
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Run:
     label: str = field(default="", repr=False, compare=False)
     estimator: Any = field(default=None, repr=False)
 
+    @property
+    def is_shuffled(self) -> bool:
+        return self.estimator is not None or self.data not in UNSHUFFLED
+
+    def split(self, corpus: Corpus) -> Split:
+        """The rows of `corpus` that it fits and scores."""
+        split = make_split(corpus, benchmark(self.data), self.protocol, self.task, self.seed)
+        return split.shuffled(self.seed) if self.is_shuffled else split
+
     def fields(self) -> dict[str, Any]:
         """What a record holds of the run."""
         names = ("data", "protocol", "task", "method", "seed", "params", "backbone")
@@ -50,11 +60,12 @@ def keys_of(runs: Iterable[Run]) -> list[str]:
             method = [run.method, estimator_class(run.method).behaviour, full_params(run.method, run.params)]
         else:
             if id(run.estimator) not in code:
-                code[id(run.estimator)] = Survey(run.estimator).fingerprint
+                code[id(run.estimator)] = pack(run.estimator).fingerprint
             method = [run.method, code[id(run.estimator)]]
         trained_part = run.backbone.removesuffix(frozen(run.backbone))
         where = [run.data, run.protocol, run.task, run.seed, trained_part]
-        keys.append(fingerprint([STUDY_BEHAVIOUR, MEASURES_BEHAVIOUR, where, method, identity(run.data, run.backbone)]))
+        order = "shuffled" if run.is_shuffled else 1
+        keys.append(fingerprint([STUDY_BEHAVIOUR, order, where, method, identity(run.data, run.backbone)]))
     return keys
 
 
@@ -79,7 +90,7 @@ def grid(
     """
     if isinstance(seeds, bool) or not isinstance(seeds, int) or seeds < 1:
         raise ValueError(f"seeds must be a whole number of at least 1; got {seeds!r}.")
-    methods, runs = contenders(method, listed(params)), []
+    methods, runs = as_methods(method, listed(params)), []
     for name in listed(data):
         bench = benchmark(name)
         named_tasks: Sequence[str] = [task for spec in listed(tasks) for task in bench.tasks(spec)]

@@ -17,6 +17,10 @@ _SHOTS, _FOLDS = 3, 5
 _CLASSES_KEPT, _RAREST_SHARE, _MISLABELLED_SHARE = 1 / 3, 0.05, 0.3
 #: The share of a thinned class that the skewed protocol keeps. Seeds take these in turn.
 SKEWED_SHARES = (1 / 4, 1 / 10, 0)
+# With the seed, this picks the random stream that shuffles the target.
+_SHUFFLING = 1
+#: Raise this when a change to protocols, to shared scaling or to a shared score alters every method's records.
+STUDY_BEHAVIOUR = 2
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,12 @@ class Split:
 
     def with_target(self, positions: list[np.ndarray]) -> "Split":
         return self.take(np.concatenate([np.flatnonzero(self.domain >= 0), *positions]))
+
+    def shuffled(self, seed: int) -> "Split":
+        """The sources' rows, then the target's in random order. Data sets are often sorted by class."""
+        # The protocols' own draws use the bare seed, and this one must not repeat them.
+        rng = np.random.RandomState([seed, _SHUFFLING])
+        return self.with_target([rng.permutation(np.flatnonzero(self.domain < 0))])
 
     def with_given(self, positions: list[np.ndarray]) -> "Split":
         return replace(self, given=np.isin(np.arange(len(self.rows)), np.concatenate(positions)))

@@ -1,19 +1,20 @@
 """Fit a row of a results table again, to get its model."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tlcore.study.benchmarks import BENCHMARKS, benchmark, is_remembered, load, task_domains
-from tlcore.study.contenders import NAMES, contender
-from tlcore.study.execute import fit
+from tlcore.study.benchmarks import BENCHMARKS, is_remembered, load, task_domains
+from tlcore.study.methods import NAMES, as_method
+from tlcore.study.fitting import fit
 from tlcore.study.grid import Run, keys_of
-from tlcore.study.protocols import make_split
-from tlcore.study.store import parameters
-from tlcore.study.study import outside_estimators, stored
+from tlcore.study.records import parameters, stored
+from tlcore.study.study import outside_estimators
 from tlcore.study.tasks import Task, make_task
+from tlcore.study.user_code import pack
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,14 @@ def _run_of(row: Mapping[str, Any], method: Any) -> Run:
     if record is None:
         raise ValueError(f"No record with the key {key} is stored here. Compute the run with compare first.")
     run = Run(**record["run"] | {"params": parameters(record)})
-    estimator = outside_estimators.get(key) if method is None else contender(method, {}).estimator
+    estimator = outside_estimators.get(key) if method is None else as_method(method, {}).estimator
     if estimator is None and run.method not in NAMES:
         raise ValueError(f"{run.method} is not one of tlcore's methods, so pass it: refit(row, {run.method}(...)).")
     if run.data not in BENCHMARKS and not is_remembered(run.data):
         raise ValueError(f"{run.data} is your own data, so pass it: refit(row, data=...).")
     run = replace(run, estimator=estimator)
-    if keys_of([run]) != [key]:
+    # Code that cannot be known has a new key each time, so there is none to compare.
+    if keys_of([run]) != [key] and (estimator is None or pack(estimator).is_known):
         raise ValueError(
             f"The code, the parameters or the data of {run.method} have changed since this row was computed, so a "
             "new fit would not be this run. Run compare again."
@@ -61,6 +63,7 @@ def _run_of(row: Mapping[str, Any], method: Any) -> Run:
 def refit_row(row: Mapping[str, Any], method: Any, device: str) -> Refit:
     run = _run_of(row, method)
     corpus = load(run.data, run.backbone, task_domains(run.task), device)
-    task = make_task(corpus, make_split(corpus, benchmark(run.data), run.protocol, run.task, run.seed))
-    model, predictions, scores, _ = fit(run, task, device)
+    task = make_task(corpus, run.split(corpus))
+    with nullcontext() if run.estimator is None else pack(run.estimator).opened():
+        model, predictions, scores, _ = fit(run, task, device)
     return Refit(model, task, predictions, scores["accuracy"])

@@ -111,7 +111,7 @@ class AutoTransfer(TransferClassifier):
     ([0, 1], [0.5, 0.5])
     """
 
-    behaviour = 3
+    behaviour = 4
 
     class_shares: Any = None
     class_weight: Any = None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from sklearn.neighbors import kneighbors_graph
 
 from tlcore.methods.auto.plain import pooled
 from tlcore.methods.auto.scorers import Rows, Scorer, ramp
@@ -76,9 +77,7 @@ def _scatter(X: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 def _neighbour_means(Z: np.ndarray) -> sp.csr_array:
     """The matrix that averages over each row and its neighbours, in either direction."""
-    index = neighbours(Z, Z, _NEIGHBOURS + 1)[1]
-    rows = np.repeat(np.arange(len(Z)), index.shape[1])
-    one_way = sp.csr_array((np.ones(index.size), (rows, index.ravel())), shape=(len(Z), len(Z)))
+    one_way = sp.csr_array(kneighbors_graph(Z, min(_NEIGHBOURS + 1, len(Z)), include_self=True))
     both_ways = one_way + one_way.T
     return sp.csr_array(sp.diags_array(1 / both_ways.sum(axis=1)) @ both_ways)
 

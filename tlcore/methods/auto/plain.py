@@ -27,17 +27,13 @@ _TREES, _ROWS_A_TREE, _MOST_LEAVES = 50, 50_000, 4000
 _FOREST_FLOOR = 0.01
 
 
-def _logistic(data: Domains, weights: np.ndarray, C: float, seed: int) -> Linear:
+def _logistic(data: Domains, weights: np.ndarray, C: float) -> Linear:
     """Logistic regression on rows that hold every class."""
+    # With many classes and more words than texts, Newton's method takes a fifth of the time of L-BFGS.
+    is_wide_text = data.n_classes > 2 and sp.issparse(data.X) and data.X.shape[1] > len(data.y)
+    model = logistic_regression(C, solver="newton-cg" if is_wide_text else "lbfgs", max_iter=300)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        if data.n_classes == 2 or not sp.issparse(data.X) or data.X.shape[1] <= len(data.y):
-            model = logistic_regression(C, max_iter=300).fit(data.X, data.y, weights)
-            return Linear(class_coefficients(model, 0.5).astype(float))
-        # With many classes and more words than texts, the dual problems of one class against the rest are far quicker.
-        warnings.simplefilter("ignore", FutureWarning)  # the dual solver stays until scikit-learn 1.14
-        one = logistic_regression(C, solver="liblinear", dual=True, tol=1e-2, random_state=seed)
-        fits = (one.fit(data.X, data.y == label, weights) for label in range(data.n_classes))
-        return Linear(np.column_stack([np.append(fit.coef_, fit.intercept_) for fit in fits]))
+        return Linear(class_coefficients(model.fit(data.X, data.y, weights), 0.5).astype(float))
 
 
 def _bayes(data: Domains, weights: np.ndarray) -> Linear:
@@ -158,7 +154,7 @@ def fit_plain(
     """Logistic regression and its `partner`, "trees" or "naive Bayes", weighed and calibrated on held-out rows."""
 
     def linear_members(rows: np.ndarray) -> list[Scorer]:
-        logistic = _logistic(part := known.take(rows), weights[rows], C, rng.randint(2**31))
+        logistic = _logistic(part := known.take(rows), weights[rows], C)
         return [logistic, _bayes(part, weights[rows])] if partner == "naive Bayes" else [logistic]
 
     everything, original = np.arange(len(known.y)), originals(raw)

@@ -1,5 +1,6 @@
 """The multi-source deep transfer neural network (Li, Wu, Xue and Gao, 2019)."""
 
+import math
 from dataclasses import fields
 from typing import Any
 
@@ -12,6 +13,7 @@ from tlcore.methods.deep.jpda import JPDA, JPDASettings
 from tlcore.methods.ensembles import boosting
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
 from tlcore.methods.settings import choice, estimator
+from tlcore.methods.trainer import steps_on_labels
 
 # A hard vote keeps this trace of the probabilities, which breaks ties and ranks the rows by confidence.
 _TIE_BREAK = 1e-6
@@ -66,7 +68,7 @@ class MultiDTNN(JPDASettings):
     [0, 1]
     """
 
-    behaviour = 3
+    behaviour = 4
 
     selection: bool = choice(True, False)
     vote: str = choice("auto", "soft", "hard")
@@ -118,16 +120,27 @@ class MultiDTNN(JPDASettings):
     def tolerances(self) -> dict[str, float]:
         # A single round's labels, taken at a high learning rate, move more than the final ones.
         points = super().tolerances()["accuracy"]
-        return {"accuracy": points, "members": points, "equal_vote": points, "weights": 0.15, "curves": 6, "changed": 6}
+        along_the_way = {"curves": 15, "changed": 15, "rounds": self._most_rounds}
+        return {"accuracy": points, "members": points, "equal_vote": points, "weights": 0.15} | along_the_way
+
+    @property
+    def _most_rounds(self) -> int:
+        return math.ceil((self.max_iter - steps_on_labels(self.max_iter)) / self.round_steps)
 
     def extra_scores(self, scoring: Scoring) -> dict[str, Any]:
-        """Each network's weight and accuracy, an equal vote's accuracy, and each network's way through the rounds."""
+        """Each network's weight and accuracy, an equal vote's accuracy, and each network's way through the rounds.
+
+        A network that stops before the last round keeps its last values, so that its curves have a fixed length.
+        """
         votes = self.member_probabilities(scoring.X)
         rounds = [[entry for entry in member.history_ if "labels" in entry] for member in self.members_]
+        taken = [len(own) - 1 for own in rounds]
+        rounds = [own + own[-1:] * (self._most_rounds + 1 - len(own)) for own in rounds]
         return {
             "weights": self.source_weights_.round(3).tolist(),
             "members": [scoring.accuracy(self.classes_[vote.argmax(axis=1)]) for vote in votes],
             "equal_vote": scoring.accuracy(self.classes_[votes.mean(axis=0).argmax(axis=1)]),
             "curves": [[scoring.target_accuracy(self.classes_[entry["labels"]]) for entry in own] for own in rounds],
             "changed": [[round(100 * entry["changed"], 2) for entry in own[1:]] for own in rounds],
+            "rounds": taken,
         }

@@ -7,6 +7,7 @@ moves gradually from one treatment to the other as the columns grow in number, a
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
@@ -105,8 +106,7 @@ class Scaler:
             self._fit_measurements(X, positive)
 
     def _fit_counts(self, X: Matrix) -> None:
-        rows_with_word = np.bincount(X.indices, X.data != 0, X.shape[1])
-        self.weight = 1 + np.log((1 + X.shape[0]) / (1 + rows_with_word))
+        self.weight = TfidfTransformer().fit((X != 0).astype(float)).idf_
         if self.row_power < 1:  # the rows keep some of their length, so make the usual length one
             lengths = row_norms(self._weighted(X))
             self.weight /= np.median(lengths[lengths > 0])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from sklearn.preprocessing import OneHotEncoder
 
 # A column's commonest categories get a column each, up to this many. A rarer or a new one marks none of them.
 _MOST_CATEGORIES = 100
@@ -47,7 +48,9 @@ def _commonest(column: pd.Series) -> pd.Index:
 
 def _one_hot(column: pd.Series, categories: pd.Index) -> np.ndarray:
     codes, values = _spelt(column)
-    return categories.get_indexer(values)[codes, None] == np.arange(len(categories))
+    encoder = OneHotEncoder(categories=[list(categories)], handle_unknown="ignore", sparse_output=False, dtype=bool)
+    # Each distinct value is encoded once. The added one gives an empty column something to encode.
+    return encoder.fit_transform(np.array([*values, ""], dtype=object)[:, None])[codes]
 
 
 class TableEncoder:

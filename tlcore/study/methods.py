@@ -1,11 +1,15 @@
 """The methods that a study compares: tlcore's own, known by name, and any other scikit-learn classifier."""
 
 import difflib
+import itertools
 import json
 import numbers
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import cache
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +19,7 @@ from sklearn.pipeline import Pipeline
 from tlcore.methods import BASELINES, CLASSIFIERS, estimator_class
 from tlcore.methods.base import TransferClassifier
 from tlcore.methods.settings import check_settings
+from tlcore.study.user_code import loaded
 
 NAMES = (*CLASSIFIERS, *BASELINES)
 #: A study sets these parameters of tlcore's estimators itself, from a run's seed, device and backbone.
@@ -24,7 +29,7 @@ Methods = Any
 
 
 @dataclass(frozen=True)
-class Contender:
+class Method:
     """A method with all its parameters. `estimator` is None for tlcore's own, which `name` and `params` rebuild."""
 
     label: str
@@ -111,11 +116,11 @@ def _description(estimator: Any) -> str:
     return " + ".join(map(_description, steps))
 
 
-def contender(method: Any, params: Mapping[str, Any], label: str = "") -> Contender:
+def as_method(method: Any, params: Mapping[str, Any], label: str = "") -> Method:
     """A name or an estimator, with `params` set on it."""
     if isinstance(method, str):
         name = known_name(method)
-        return Contender(label or name, name, full_params(name, params))
+        return Method(label or name, name, full_params(name, params))
     if isinstance(method, type):
         raise ValueError(f"Give an estimator, not its class: write {method.__name__}().")
     if not all(hasattr(method, needed) for needed in ("fit", "predict", "get_params")):
@@ -127,21 +132,71 @@ def contender(method: Any, params: Mapping[str, Any], label: str = "") -> Conten
         raise ValueError(f"{method!r} is a regressor, and a study compares classifiers.")
     if own := _own_name(method):
         given = {key: value for key, value in method.get_params().items() if key not in SET_BY_THE_STUDY}
-        return contender(own, given | dict(params), label)
+        return as_method(own, given | dict(params), label)
     estimator = clone(method).set_params(**params)
     seeds = seed_parameters(estimator)
     estimator.set_params(**dict.fromkeys(seeds))
     shown = {key: plain(value) for key, value in estimator.get_params().items() if key not in seeds}
     name = type(estimator).__name__
-    return Contender(label or _description(estimator), name, shown, estimator)
+    return Method(label or _description(estimator), name, shown, estimator)
 
 
-def contenders(methods: Methods, settings: Iterable[Mapping[str, Any]] = ({},)) -> list[Contender]:
-    """Each method at each of the `settings`."""
-    if isinstance(methods, Mapping):
-        labelled = [(str(label), method) for label, method in methods.items()]
-    elif isinstance(methods, str) or hasattr(methods, "fit") or not isinstance(methods, Iterable):
-        labelled = [("", methods)]
+def _told_apart(methods: list[Method]) -> list[Method]:
+    """Methods of one label, each with the parameters in which they differ added to it."""
+    names = dict.fromkeys(name for method in methods for name in method.params)
+    differing = [name for name in names if len({repr(method.params.get(name)) for method in methods}) > 1]
+    # A pipeline lists a part's parameters beside the part itself, and those say it more briefly.
+    differing = [name for name in differing if not any(other.startswith(f"{name}__") for other in differing)]
+    differing = [name for name in differing if name != "steps"] or differing
+    found: list[Method] = []
+    for method in methods:
+        settings = ", ".join(f"{name}={method.params[name]}" for name in differing if name in method.params)
+        label = f"{method.label} ({settings})" if settings else method.label
+        # Two outside estimators may differ in nothing that a table can show, such as their code.
+        taken = {other.label for other in found if method.estimator is not None}
+        numbered = (f"{label} #{number}" for number in itertools.count(2))
+        found.append(replace(method, label=next(name for name in itertools.chain([label], numbered) if name not in taken)))
+    return found
+
+
+def as_methods(given: Methods, settings: Sequence[Mapping[str, Any]] = ({},)) -> list[Method]:
+    """Each method at each of the `settings`. No two that differ share a label."""
+    if isinstance(given, Mapping):
+        labelled = [(str(label), method) for label, method in given.items()]
+    elif isinstance(given, str) or hasattr(given, "fit") or not isinstance(given, Iterable):
+        labelled = [("", given)]
     else:
-        labelled = [("", method) for method in methods]
-    return [contender(method, params, label) for label, method in labelled for params in settings]
+        labelled = [("", method) for method in given]
+    methods = [as_method(method, params, label) for label, method in labelled for params in settings]
+    labels = {method.label for method in methods}
+    alike = {label: iter(_told_apart([m for m in methods if m.label == label])) for label in labels}
+    return [next(alike[method.label]) for method in methods]
+
+
+def _named_method(text: str) -> tuple[str, Any]:
+    """The label and the method that `text` names: ``DAN``, ``mine.py:Mine`` or ``sklearn.svm:LinearSVC``.
+
+    After the colon may stand an estimator, its class, or a function of no arguments that returns one.
+    """
+    place, _, name = text.rpartition(":")
+    if text.endswith(".py"):
+        raise ValueError(f"Say which estimator in {text} to use, as in {text}:Mine.")
+    if not place:
+        return known_name(name), name
+    try:
+        with loaded(Path(place).expanduser()) if place.endswith(".py") else nullcontext(import_module(place)) as module:
+            found = getattr(module, name, None)
+            if found is None:
+                raise ValueError(f"it defines no {name!r}.")
+            is_estimator = hasattr(found, "fit") and not isinstance(found, type)
+            return name, found if is_estimator or not callable(found) else found()
+    except (Exception, SystemExit) as error:  # the user's code can raise anything, or exit
+        kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
+        raise ValueError(f"Cannot load {text}: {kind}{error}") from error
+
+
+def named_methods(texts: Sequence[str]) -> dict[str, Any]:
+    """The methods by their labels. Where two have one name, the whole text is the label."""
+    found = {text: _named_method(text) for text in texts}
+    names = [name for name, _ in found.values()]
+    return {name if names.count(name) == 1 else text: method for text, (name, method) in found.items()}

@@ -1,14 +1,17 @@
-"""Records of finished runs and probes, as append-only JSON Lines.
+"""Records of finished runs and of summaries of tasks, as append-only JSON Lines.
 
-Runs are in ``<data>/<method>.<protocol>.jsonl``, and probes in ``<data>/probes/<instrument>.jsonl``.
+Runs are in ``<data>/<method>.<protocol>.jsonl``, and summaries in ``<data>/probes/<kind>.jsonl``. The format calls a
+summary a ``probe``, and its kind an ``instrument``.
 """
 
 import glob
 import itertools
 import json
 import os
+import platform
+import subprocess
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from importlib import resources
 from pathlib import Path
@@ -16,7 +19,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from tlcore.data.cache import DataError, build_once, cache_folder, fingerprint, sources_folder
+from tlcore.data.cache import DataError, build_once, cache_folder, fingerprint, installed_version, sources_folder
 
 #: Format 1 held only the parameters that a grid had named, and its checksum left out the time and the provenance.
 FORMAT = 2
@@ -25,6 +28,7 @@ Record = dict[str, Any]
 _RECORDS_A_FILE = 2000
 _REMEMBERED_FILES = 32
 _CHECKSUM_DIGITS = _PROVENANCE_DIGITS = 6
+_PACKAGES = ("tlcore", "numpy", "scipy", "scikit-learn", "torch", "timm", "pillow", "opencv-python-headless", "skada")
 
 
 class DamagedRecordWarning(UserWarning):
@@ -39,6 +43,30 @@ def published_folder() -> Path:
 def own_folder() -> Path:
     """The records that the reader has computed."""
     return cache_folder() / "runs"
+
+
+def stores() -> tuple["Store", "Store"]:
+    """The published records, and the reader's own, which take precedence."""
+    return Store(published_folder()), Store(own_folder())
+
+
+@cache
+def provenance(device: str = "cpu") -> dict[str, Any]:
+    """The commit, package versions and hardware of this process."""
+    root, commit, cpuinfo = Path(__file__).parents[2], None, Path("/proc/cpuinfo")
+    if (root / ".git").exists():
+        described = subprocess.run("git rev-parse --short HEAD", shell=True, cwd=root, capture_output=True, text=True)
+        commit = described.stdout.strip() or None
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "commit": commit,
+        "python": platform.python_version(),
+        "packages": {name: version for name in _PACKAGES if (version := installed_version(name))},
+        "processor": next(names, platform.processor()),
+        "system": f"{platform.system()} {platform.machine()}",
+        "device": device,
+    }
 
 
 def checksum(record: Record) -> str:
@@ -91,7 +119,7 @@ class Store:
         self.damaged: dict[Path, list[int]] = {}
 
     def file(self, subject: dict[str, Any]) -> Path:
-        """Where a run or a probe with these fields is written."""
+        """Where a run or a summary with these fields is written."""
         if "instrument" in subject:
             return self.folder / subject["data"] / "probes" / f"{subject['instrument']}.jsonl"
         return self.folder / subject["data"] / f"{subject['method']}.{subject['protocol'].partition(':')[0]}.jsonl"
@@ -137,12 +165,13 @@ class Store:
         return name
 
     def add(self, key: str, subject: dict[str, Any], outcome: dict[str, Any]) -> Record:
-        """Append the outcome of the run or the probe with the fields `subject`."""
+        """Append the outcome of the run or the summary with the fields `subject`."""
         record = {
             "format": FORMAT,
             "key": key,
             "probe" if "instrument" in subject else "run": subject,
             "scores": outcome["scores"],
+            "tolerances": outcome.get("tolerances", {}),
             "seconds": outcome["seconds"],
             "provenance": self._keep_provenance(outcome["provenance"]),
         }
@@ -182,5 +211,15 @@ class Store:
 
 
 def subject_of(record: Record) -> dict[str, Any]:
-    """The fields of the record's run or probe."""
+    """The fields of the record's run or summary."""
     return record["run"] if "run" in record else record["probe"]
+
+
+def stored(subjects: Iterable[dict[str, Any]]) -> dict[str, Record]:
+    """The records, by key, of the files that would hold the runs or summaries with these fields."""
+    places = {(s["data"], s["protocol"], s.get("method"), s.get("instrument")): s for s in subjects}.values()
+    records: dict[str, Record] = {}
+    for store in stores():
+        for file in {store.file(subject) for subject in places}:
+            records |= store.read(file)
+    return records
