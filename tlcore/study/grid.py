@@ -16,7 +16,7 @@ from tlcore.study.user_code import pack
 
 #: The published records of these data sets hold fits on target rows in the data set's own order. tlcore's own methods
 #: read nothing from a row's position, and keep that order there. Taking a name out retires that data set's records.
-UNSHUFFLED = frozenset({"office31", "office-caltech", "pacs"})
+UNSHUFFLED = frozenset({"20news", "vehicles", "office31", "office-caltech", "pacs"})
 
 
 @dataclass(frozen=True)
