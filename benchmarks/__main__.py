@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import book, growth, interfaces, peers, ratios, rebuild
-from tlcore.study.records import provenance
-from tlcore.study.records import published_folder
+from tlcore.study.records import provenance, published_folder
 
 USUAL_PARTS = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
 # The rebuild takes hours, so it is measured only when it is named.

@@ -10,10 +10,10 @@ import pandas as pd
 from benchmarks.meter import Cost, command
 from tlcore import load_runs
 from tlcore.book.contents import front, notebook_file
+from tlcore.book.parameters import defaults
 from tlcore.chapters import judging
 from tlcore.chapters.contents import PAPER_EXHIBITS
 from tlcore.data.cache import sources_folder
-from tlcore.book.parameters import defaults
 from tlcore.study.records import published_folder
 
 

@@ -10,11 +10,11 @@ from html import escape
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tlcore.data.cache import sources_folder
+from tlcore.book import tally
 from tlcore.book.parameters import defaults, parameters_in_use
+from tlcore.data.cache import sources_folder
 from tlcore.report import narrow, style
 from tlcore.report.sheets import Sheet
-from tlcore.book import tally
 from tlcore.study.benchmarks import benchmark
 
 from . import links
@@ -87,13 +87,13 @@ class Exhibit:
 
     def _traces(self, notebook: str, title: str) -> list[str]:
         """In the built book, links to the exhibit's runs and to its code."""
-        if not links.in_build():
+        if not (own_tally := tally.current()):
             return []
         code = links.to_file(f"_sources/notebooks/{notebook}.ipynb", start=notebook)
         traces = [f'<a download href="{code}">Its code</a>']
         if self.runs is not None and self.runs.get("accuracy") is not None:
             paper = {"dtlda": "D-TLDA: ", "multidtnn": "MultiDTNN: "}.get(notebook.partition("/")[0], "")
-            ledger.note(
+            own_tally.note(
                 "shown", {"anchor": self.anchor, "title": paper + title, "keys": self.runs.key.unique().tolist()}
             )
             traces.insert(0, f'<a href="{links.to("beyond/runs", start=notebook)}?exhibit={self.anchor}">Its runs</a>')

@@ -9,7 +9,7 @@ FRONT = "findings"
 
 
 def in_build() -> bool:
-    return ledger.folder() is not None
+    return tally.current() is not None
 
 
 def to(notebook: str, anchor: str = "", *, start: str) -> str:

@@ -8,7 +8,7 @@ from helpers import blobs, counts, write_images
 from typer.testing import CliRunner
 
 from tlcore.adapt import Columns, adapt, load_model
-from tlcore.adapt.model import write_predictions
+from tlcore.adapt.fitting.model import write_predictions
 from tlcore.cli import app
 from tlcore.data.cache import DataError
 

@@ -14,11 +14,11 @@ import yaml
 from typer.testing import CliRunner
 
 from tlcore import book, compare, load_runs
+from tlcore.book.kernel import Kernel, NotebookError
+from tlcore.book.parameters import check_parameters, defaults, parameters_in_use
 from tlcore.chapters.beyond import scoring, suite
 from tlcore.chapters.dtlda import grids, paper
 from tlcore.cli import app
-from tlcore.book.kernel import Kernel, NotebookError
-from tlcore.book.parameters import check_parameters, defaults, parameters_in_use
 from tlcore.report import site
 from tlcore.study.records import Store, own_folder, published_folder
 

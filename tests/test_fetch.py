@@ -5,6 +5,7 @@ import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -68,7 +69,7 @@ def serve(monkeypatch):
         sources = tuple((f"http://127.0.0.1:{server.server_port}{path}",) for path in paths)
         monkeypatch.setitem(DATASETS, "toy", Dataset("toy", "a/ and b/", r"([ab])/(\d\.txt)", ("a", "b"), sources))
         monkeypatch.setenv("TLCORE_OFFLINE", "0")
-        monkeypatch.setattr("tlcore.data.fetch._WAITS", (0, 0))
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
         return requests
 
     yield offer

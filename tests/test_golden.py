@@ -16,15 +16,14 @@ from tlcore.data.corpus import Corpus
 from tlcore.methods import estimator_class
 from tlcore.methods.base import Scoring
 from tlcore.methods.numerics.scaling import Scaler
-from tlcore.study import contenders
+from tlcore.study import methods
 from tlcore.study.benchmarks import BENCHMARKS
-from tlcore.study.grid import STUDY_BEHAVIOUR
-from tlcore.study.measures import MEASURES_BEHAVIOUR, measure
-from tlcore.study.probes import INSTRUMENTS
-from tlcore.study.protocols import PROTOCOLS, Split, make_split
+from tlcore.study.fitting import measure
+from tlcore.study.protocols import PROTOCOLS, STUDY_BEHAVIOUR, Split, make_split
+from tlcore.study.tasks import SUMMARY_KINDS
 
 GOLDEN = Path(__file__).with_name("golden.json")
-NAMES = [*contenders.NAMES, *INSTRUMENTS, "protocols and scaling", "measures"]
+NAMES = [*methods.NAMES, *SUMMARY_KINDS, "protocols and scaling", "measures"]
 
 
 def digest(value):
@@ -49,6 +48,7 @@ def splits():
         corpus = Corpus(None, labels, np.resize(names, 300))
         text = f"{name}:{(0.5, 4)[name == 'sources']}" if protocol.amounts else name
         split = make_split(corpus, bench, text, bench.tasks("one" if protocol.shared_class else "others")[0], 1)
+        split = split.shuffled(1)
         found.append(digest([part.tolist() for part in (split.rows, split.truth, split.domain, split.given)]))
     return found
 
@@ -80,12 +80,12 @@ def observe(name):
     X, y, domain = counts()
     if name == "measures":
         model, predicted = SimpleNamespace(classes_=[0, 1]), (X[:, :50].sum(axis=1) > 9).astype(int)
-        return {"behaviour": MEASURES_BEHAVIOUR, "output": numbers_in(measure(model, predicted, Scoring(X, y, None)))}
-    if name in INSTRUMENTS:
+        return {"behaviour": STUDY_BEHAVIOUR, "output": numbers_in(measure(model, predicted, Scoring(X, y, None)))}
+    if name in SUMMARY_KINDS:
         rows = np.r_[0:20, 10:30]  # the domains share ten
         split = Split(rows, y[rows], np.repeat([0, -1], 20), np.zeros(40, dtype=bool), np.arange(2))
-        found = INSTRUMENTS[name].measure(Corpus(X, y, domain), split)
-        return {"behaviour": INSTRUMENTS[name].behaviour, "output": numbers_in(found)}
+        found = SUMMARY_KINDS[name].measure(Corpus(X, y, domain), split)
+        return {"behaviour": SUMMARY_KINDS[name].behaviour, "output": numbers_in(found)}
     return {"behaviour": estimator_class(name).behaviour, "output": fitted_output(name)}
 
 

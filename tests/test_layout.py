@@ -1,6 +1,7 @@
 """The package's shape: its public names, and the direction of its imports."""
 
 import ast
+import pkgutil
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import tlcore
 
 PACKAGE = Path(tlcore.__file__).parent
 # A part may import from its own layer and from lower ones.
-LAYERS = {"methods": 0, "data": 0, "study": 1, "report": 1, "notebook": 1, "kernel": 1}
+LAYERS = {"methods": 0, "data": 0, "study": 1, "report": 1}
 LAYERS |= {"adapt": 2, "book": 2, "api": 3, "cli": 4}
 
 
@@ -28,10 +29,14 @@ def test_imports_run_one_way_and_never_into_the_book():
                 assert LAYERS[name.split(".")[1]] <= LAYERS[part], (file, name)
 
 
-def test_type_checkers_see_every_public_name():
-    declared = {name.rpartition(".")[2] for name in imports(PACKAGE / "__init__.py")}
-    assert set(tlcore.__all__) <= declared
-    assert all(callable(getattr(tlcore, name)) for name in tlcore.__all__)
+def test_every_public_name_loads():
+    assert {"compare", "DTLDA", "adapt"} <= set(tlcore.__all__)
+    assert all(getattr(tlcore, name).__name__.endswith(name) for name in tlcore.__all__)
+
+
+def test_the_manuals_names_exist():
+    for name in re.findall(r"\btlcore(?:\.\w+)+", "".join(map(Path.read_text, PACKAGE.parent.glob("book/*.md")))):
+        assert pkgutil.resolve_name(name)
 
 
 def test_a_bare_import_offers_adapt_and_a_version():

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tlcore.adapt import Columns
-from tlcore.adapt.pipeline import learn_pipeline
-from tlcore.adapt.readers import base
-from tlcore.adapt.readers.domains import read_domain, read_domains
-from tlcore.adapt.words import split_words
+from tlcore.adapt.columns.pipeline import learn_pipeline
+from tlcore.adapt.columns.words import split_words
+from tlcore.adapt.reading import base
+from tlcore.adapt.reading.domains import read_domain, read_domains
 from tlcore.data.cache import DataError
 from tlcore.data.images import read_image
 

@@ -4,13 +4,15 @@ import json
 
 import numpy as np
 import pytest
+from helpers import quick
 from typer.testing import CliRunner
 
 from tlcore import ELM, TCA, TLDA, MultiDTNN, compare, load_runs
 from tlcore.cli import app
 from tlcore.data.cache import DataError
+from tlcore.study import fitting, verification
 from tlcore.study import grid as grids
-from tlcore.study.drift import Recomputed, disagreements
+from tlcore.study.methods import NAMES
 from tlcore.study.records import DamagedRecordWarning, Store, checksum, own_folder
 from tlcore.study.study import Study
 
@@ -29,7 +31,7 @@ def run(method, **options):
 
 @pytest.fixture
 def publish(tmp_path, monkeypatch):
-    """Call it with a table of runs, or of probes, to make them the published ones. It returns their file."""
+    """Call it with a table of runs, or of summaries, to make them the published ones. It returns their file."""
 
     def publish(runs):
         store = Store(tmp_path / "results")
@@ -63,12 +65,14 @@ def test_verify_passes_on_true_records(publish):
     [
         (ELM(), "accuracy", 1.5),
         (ELM(), "rows", 1),
-        (TLDA(max_iter=10), "accuracy", 2),
-        (TLDA(max_iter=10), "label_head", 2),
+        (ELM(), "balanced_accuracy", 5),
+        (MultiDTNN(max_iter=30), "members", [0, np.nan]),
+        (TLDA(max_iter=10), "accuracy", 2.5),
+        (TLDA(max_iter=10), "label_head", 2.5),
         (TLDA(max_iter=10), "width", 1),
         (TCA(n_components=20), "by_width", [0, 1.5]),
-        (MultiDTNN(max_iter=30), "members", [0, 2.5]),
-        (MultiDTNN(max_iter=30), "equal_vote", 2.5),
+        (MultiDTNN(max_iter=30), "members", [0, 6.5]),
+        (MultiDTNN(max_iter=30), "equal_vote", 6.5),
     ],
 )
 def test_verify_compares_every_score(publish, method, score, change):
@@ -77,8 +81,8 @@ def test_verify_compares_every_score(publish, method, score, change):
     assert (code, f"{score} stored" in output) == (1, True)
 
 
-def test_verify_checks_probes(publish):
-    file = publish(Study().probe("census", "digits", "unsupervised", TASK))
+def test_verify_checks_summaries(publish):
+    file = publish(Study().summaries("census", "digits", "unsupervised", TASK))
     assert verify()[0] == 0
     alter(file, "occupied", 1)
     assert "occupied stored" in verify()[1]
@@ -98,29 +102,56 @@ def test_verify_fails_on_an_altered_method(publish, monkeypatch):
     assert (code, "accuracy stored" in output) == (1, True)
 
 
-@pytest.mark.parametrize("version", ["STUDY_BEHAVIOUR", "MEASURES_BEHAVIOUR"])
-def test_verify_fails_on_stale_records(publish, monkeypatch, version):
+def test_verify_fails_on_stale_records(publish, monkeypatch):
     publish(run("ELM"))
-    monkeypatch.setattr(grids, version, 99)
+    monkeypatch.setattr(grids, "STUDY_BEHAVIOUR", 99)
     code, output = verify()
     assert (code, "stale" in output) == (1, True)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_loss_of_three_points_in_any_method_fails(publish, monkeypatch, name):
+    publish(run(quick(name, max_iter=3) if "max_iter" in quick(name).get_params() else name, tasks="plain->slanted"))
+    honest = fitting._fit_and_predict
+
+    def worse(model, task):
+        predicted = honest(model, task)
+        spoilt = np.flatnonzero(predicted == task.y_true)[: round(0.03 * len(predicted))]
+        predicted[spoilt] = (predicted[spoilt] + 1) % 10
+        return predicted
+
+    monkeypatch.setattr(fitting, "_fit_and_predict", worse)
+    code, output = verify()
+    assert (code, f"{name}: accuracy moved by a mean of -" in output) == (1, True)
+
+
 @pytest.mark.parametrize(
-    ("changes", "agree"),
-    [
-        ([0.7, -0.5, -0.2, -0.9, 0.1] * 4, True),
-        ([0.9, 0.8, 0.7, 0.9, 0.8] * 4, False),  # each is small, but all lean one way
-        ([2.5] + [0.2, -0.2] * 10, True),  # one stray, on a processor that rounds differently
-        ([2.5] + [0] * 20, False),  # the same, where the others are identical
-        ([3.5] + [0.2, -0.2] * 10, False),
-        ([2.5, -2.5] * 2 + [0.2, -0.2] * 10, False),
-    ],
+    ("changes", "agree"), [([-5.9] * 5, False), ([-3, -2, -4, 0, -3], False), ([5, -1, 0.5, -2, 0], True)]
 )
-def test_what_rounding_may_explain(changes, agree):
-    stored = {"accuracy": 80, "rows": 1000}
-    runs = [Recomputed("", "ELM", stored, stored | {"accuracy": 80 + change}, {"accuracy": 1}) for change in changes]
-    assert (disagreements(runs) == []) == agree
+def test_rounding_may_scatter_runs_but_not_shift_them(changes, agree):
+    record = {"run": {"method": "DTLDA"}, "scores": {"accuracy": 80}, "tolerances": {"accuracy": 10}}
+    found = [{"accuracy": 80 + change} for change in changes]
+    assert not any(verification.drift(record, scores) for scores in found)
+    assert (verification.shifts([(record, scores) for scores in found]) == []) == agree
+
+
+@pytest.mark.parametrize("found", [[[70, 80]], [[70, 80, 80, 80]], [[70, "nan", 80]], [[70, np.nan, 80]], [], None])
+def test_a_curve_must_come_back_whole(found):
+    record = {"run": {}, "scores": {"curves": [[70, 80, 80]]}, "tolerances": {"curves": 6}}
+    assert not verification.drift(record, {"curves": [[72, 79, 80]]})
+    assert verification.drift(record, {"curves": found})
+
+
+def test_the_fit_under_test_cannot_widen_its_tolerance(publish, monkeypatch):
+    alter(publish(run("ELM")), "accuracy", 1.2)
+    monkeypatch.setattr(ELM, "tolerances", lambda self: {"accuracy": 50})
+    assert "(allowed: ±1)" in verify()[1]
+
+
+def test_verify_names_what_it_skips(publish, monkeypatch):
+    publish(run("ELM"))
+    monkeypatch.setattr(ELM, "requires", ("no_such_package",))
+    assert "Skipped the 1 runs of ELM, since no_such_package is not installed" in verify()[1]
 
 
 def test_an_edited_record_is_neither_used_nor_published(publish):

@@ -4,7 +4,7 @@ from helpers import blobs
 
 import tlcore
 from tlcore.methods.numerics import search
-from tlcore.methods.numerics.linalg import neighbours
+from tlcore.methods.numerics.search import neighbours
 
 
 @pytest.mark.parametrize("columns", [20, 300])
@@ -31,5 +31,5 @@ def test_approximate_search_gives_nearly_the_same_labels(name, monkeypatch):
     X += np.random.RandomState(1).normal(size=X.shape)
     exact = getattr(tlcore, name)().fit(X, y, domain).predict(X)
     monkeypatch.setattr(search, "MOST_EXACT_PAIRS", 0)
-    assert search.worth_approximating(X, X)
+    monkeypatch.setattr(search, "neighbours", None)  # so that the exact search cannot stand in
     assert np.mean(getattr(tlcore, name)().fit(X, y, domain).predict(X) == exact) > 0.99

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from tlcore import AutoTransfer, load_task
 from tlcore.adapt import Columns, adapt
-from tlcore.adapt.estimate import with_labels
+from tlcore.adapt.checking.estimate import with_labels
 from tlcore.cli import app
 from tlcore.data.cache import DataError
 from tlcore.methods.auto.estimate import Estimate

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from tlcore.study.benchmarks import BENCHMARKS, DEFAULT_BACKBONE, benchmark, frozen, load, own_benchmark, task_domains
-from tlcore.study.methods import Methods
 from tlcore.study.grid import grid
+from tlcore.study.methods import Methods
 from tlcore.study.protocols import make_split
 from tlcore.study.refit import Refit, refit_row
 from tlcore.study.study import Study
@@ -29,7 +29,7 @@ def _data_names(data: Data, backbone: str, device: str, columns: "Columns | None
     entries = [data] if isinstance(data, str | os.PathLike) else list(data)
     if all(isinstance(entry, str) and entry in BENCHMARKS for entry in entries):
         return [str(entry) for entry in entries]
-    from tlcore.adapt.labelled import read_labelled_domains
+    from tlcore.adapt.reading.labelled import read_labelled_domains
 
     paths = [Path(entry).expanduser() for entry in entries]
     if absent := [path for path in paths if not path.exists()]:
@@ -92,7 +92,8 @@ def compare(
     ----------
     methods : name, estimator, list or mapping
         tlcore's names, such as ``"DAN"``, or any scikit-learn classifiers, skada's pipelines included. A mapping gives
-        each a label; in a list, one estimator at several settings is labelled by those. One whose `fit` takes no `sample_domain` is fitted on the labelled rows alone.
+        each a label; in a list, one estimator at several settings is labelled by those. One whose `fit` takes no
+        `sample_domain` is fitted on the labelled rows alone.
     data : name, mapping, folder or list
         A benchmark such as ``"office31"``, or a list of them; a mapping from domains' names to pairs ``(X, y)``; or a
         folder, or a list of paths, whose entries are labelled domains in any form that ``tlcore adapt`` reads.

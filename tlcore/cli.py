@@ -116,7 +116,7 @@ def book(
     ] = False,
 ) -> None:
     """Run the notebooks and build the book. Set a parameter with -p NAME VALUE, the value in YAML."""
-    from tlcore.book import build, forecast_build
+    from tlcore.book.building import build, forecast_build
 
     options = {"jobs": jobs, "device": device, "scheduler": scheduler, "recompute": recompute}
     with _one_message():
@@ -323,7 +323,7 @@ def predict(
     probabilities: Probabilities = False,
 ) -> None:
     """Label new data with a fitted model, and print the predictions as CSV."""
-    from tlcore.adapt.model import load_model, write_predictions
+    from tlcore.adapt.fitting.model import load_model, write_predictions
 
     with _one_message():
         predictions = load_model(model).predict(

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tlcore.book import tally
+from tlcore.book.tally import Tally
 from tlcore.study.benchmarks import BENCHMARKS
 from tlcore.study.methods import NAMES, full_params
-from tlcore.study.records import Record, parameters
-from tlcore.study.study import stores
+from tlcore.study.records import Record, parameters, stores
 
 from ..contents import protocol_title
 
@@ -42,19 +41,19 @@ def _rows(record: Record) -> list[dict]:
     ]
 
 
-def every_run() -> pd.DataFrame:
-    """The published runs, and any of the reader's own that this build has used."""
+def every_run(build: Tally | None) -> pd.DataFrame:
+    """The published runs, and any of the reader's own that the `build` has used."""
     published, own = stores()
-    used = ledger.keys("used").union(*(exhibit["keys"] for exhibit in ledger.entries("shown")))
+    used = build.keys("used").union(*(exhibit["keys"] for exhibit in build.entries("shown"))) if build else set()
     records = {record["key"]: record for record in published if record["key"] in used or not used}
     records |= {record["key"]: record for record in own if record["key"] in used}
     rows = [row for record in records.values() if "run" in record for row in _rows(record)]
     return pd.DataFrame(rows)[[*FILTERS, "seed", "accuracy", "key"]].sort_values([*FILTERS, "seed"])
 
 
-def write_files(runs: pd.DataFrame, folder: Path) -> None:
+def write_files(runs: pd.DataFrame, build: Tally) -> None:
     """Put the runs, and the plotting library, among the site's static files."""
-    keys = pd.Index(runs.key.unique())
+    folder, keys = build.stage / "book" / "_static", pd.Index(runs.key.unique())
     columns = {name: pd.factorize(runs[name], sort=True) for name in FILTERS}
     content = {
         "names": {name: list(values) for name, (_, values) in columns.items()},
@@ -65,7 +64,7 @@ def write_files(runs: pd.DataFrame, folder: Path) -> None:
         "keys": list(keys),
         "exhibits": {
             shown["anchor"]: {"title": shown["title"], "runs": keys.get_indexer(shown["keys"]).tolist()}
-            for shown in ledger.entries("shown")
+            for shown in build.entries("shown")
         },
     }
     (folder / "runs-data.js").write_text(f"const RUNS = {json.dumps(content, separators=(',', ':'))};\n")

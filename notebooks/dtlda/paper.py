@@ -51,12 +51,12 @@ def named(runs: pd.DataFrame) -> pd.DataFrame:
     targets' labels, which is how the paper chose.
     """
     runs = runs.reset_index(drop=True)
-    runs = runs.assign(name=runs.method.replace(_NAMES), rows_used=runs.protocol.replace(PROTOCOL_TITLES))
-    parts = [runs[runs.method != "TCA"]]
+    runs = runs.assign(name=runs.method_class.replace(_NAMES), rows_used=runs.protocol.replace(PROTOCOL_TITLES))
+    parts = [runs[runs.method_class != "TCA"]]
     if "label_head" in runs:
         autoencoders = runs[runs.label_head.notna()]
         parts.append(autoencoders.assign(name=autoencoders.name.str[:-1] + "1", accuracy=autoencoders.label_head))
-    for _, tca in runs[runs.method == "TCA"].groupby(["data", "protocol"]):
+    for _, tca in runs[runs.method_class == "TCA"].groupby(["data", "protocol"]):
         widths = pd.DataFrame(tca.by_width.tolist(), tca.index).rename(columns=lambda place: 10 * (place + 1))
         parts.append(tca.assign(accuracy=widths[TCA_WIDTH]))
         parts.append(tca.assign(name="TCA (oracle)", accuracy=widths[widths.mean().idxmax()]))

@@ -1,6 +1,6 @@
 """Label the user's own target data: the work behind ``tlcore adapt``."""
 
-from tlcore.adapt.model import Model, load_model
+from tlcore.adapt.fitting.model import Model, load_model
 from tlcore.adapt.options import Columns
 from tlcore.adapt.result import Result
 from tlcore.adapt.run import adapt

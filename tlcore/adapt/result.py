@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import cross_val_score
 
-from tlcore.adapt.classifiers import Labels, stages
-from tlcore.adapt.estimate import with_labels
-from tlcore.adapt.model import Model
-from tlcore.adapt.overlap import Overlap, overlap
-from tlcore.adapt.pipeline import Features
-from tlcore.adapt.readers.base import UserDomain
-from tlcore.adapt.screening import shifts
-from tlcore.adapt.strays import Likeness
-from tlcore.adapt.verdict import Evidence, Verdict, judge, opening
+from tlcore.adapt.checking.estimate import with_labels
+from tlcore.adapt.checking.overlap import Overlap, overlap
+from tlcore.adapt.checking.strays import Likeness
+from tlcore.adapt.checking.verdict import Evidence, Verdict, judge, opening
+from tlcore.adapt.columns.pipeline import Features
+from tlcore.adapt.fitting.classifiers import Labels, stages
+from tlcore.adapt.fitting.model import Model
+from tlcore.adapt.fitting.screening import shifts
+from tlcore.adapt.reading.base import UserDomain
 from tlcore.methods.auto.estimate import Estimate, missed_classes
 from tlcore.methods.numerics.domains import Matrix
 from tlcore.methods.numerics.linalg import Projection

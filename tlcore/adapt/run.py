@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tlcore.adapt.classifiers import Labels, TwoStages, fit_classifier, new_classifier, stages
-from tlcore.adapt.model import Model, write_predictions
+from tlcore.adapt.checking.strays import Examples
+from tlcore.adapt.columns.pipeline import Features, learn_pipeline, stacked
+from tlcore.adapt.columns.space import Space
+from tlcore.adapt.fitting.classifiers import Labels, TwoStages, fit_classifier, new_classifier, stages
+from tlcore.adapt.fitting.model import Model, write_predictions
+from tlcore.adapt.fitting.screening import leave_out_misleading, without_left_out
 from tlcore.adapt.options import Columns, column_key
-from tlcore.adapt.pipeline import Features, learn_pipeline, stacked
-from tlcore.adapt.readers.domains import read_domains
-from tlcore.adapt.report import render
+from tlcore.adapt.reading.domains import read_domains
+from tlcore.adapt.report.page import render
 from tlcore.adapt.result import Result
-from tlcore.adapt.screening import leave_out_misleading, without_left_out
-from tlcore.adapt.space import Space
-from tlcore.adapt.strays import Examples
 from tlcore.data.cache import DataError, check_outputs, scratch
 from tlcore.methods.auto.auto_transfer import AutoTransfer
 from tlcore.methods.numerics.folds import folds, originals

@@ -24,7 +24,7 @@ def notebook_file(folder: Path, name: str) -> Path:
 def roles(sources: Path, name: str) -> dict[str, Any]:
     """The ``tlcore`` entry of a notebook's metadata.
 
-    A notebook that reads the others' ledgers says ``runs_last``, and ``export`` names figures for use outside the book.
+    A notebook that reads the others' tallies says ``runs_last``, and ``export`` names figures for use outside the book.
     """
     return json.loads(notebook_file(sources, name).read_text(encoding="utf-8"))["metadata"].get("tlcore", {})
 

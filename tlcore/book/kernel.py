@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from tlcore.book.tally import Tally
 
 _OPTIONS = [
     "--log-level=CRITICAL",  # else the kernel logs its own shutdown as an error
@@ -52,31 +56,29 @@ class Kernel:
         """End the notebook that is running, from another thread."""
         self._manager.interrupt_kernel()
 
-    def _start_afresh(self, variables: Mapping[str, str]) -> None:
+    def _start_afresh(self, tally: Tally | None) -> None:
+        code = ["from tlcore.book import tally"]
+        if tally:
+            code.append(f"tally.begin({str(tally.stage)!r}, {tally.notebook!r}, {tally.is_planning})")
         client = self._manager.blocking_client()
         client.start_channels()
         try:
             client.wait_for_ready()
-            code = f"__import__('os').environ.update({dict(variables)!r}); get_ipython().reset(new_session=True)"
-            client.execute_interactive(code, silent=True)
+            reply = client.execute_interactive("; ".join([*code, "get_ipython().reset(new_session=True)"]), silent=True)
         finally:
             client.stop_channels()
+        if reply["content"]["status"] != "ok":
+            raise NotebookError("The kernel", reply["content"]["evalue"])
 
-    def run(
-        self,
-        notebook: Path,
-        executed: Path,
-        parameters: Mapping[str, Any],
-        *,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
-        """Progress reaches the terminal. `variables` join its environment."""
-        self._start_afresh(variables or {})
+    def run(self, notebook: Path, parameters: Mapping[str, Any], tally: Tally | None = None) -> NotebookNode:
+        """The executed notebook. Progress reaches the terminal."""
+        self._start_afresh(tally)
         started: list[str] = []
         try:
-            papermill.execute_notebook(
-                notebook,
-                executed,
+            # papermill would take braces in a path for placeholders, so it is given none.
+            return papermill.execute_notebook(
+                nbformat.read(notebook, 4),
+                None,
                 dict(parameters),
                 kernel_name="python3",
                 km=self._manager,

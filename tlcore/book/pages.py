@@ -4,7 +4,7 @@ import base64
 import re
 from pathlib import Path
 
-import nbformat
+from nbformat import NotebookNode
 
 from tlcore.book.contents import notebook_names, roles
 
@@ -13,9 +13,8 @@ _NEUTRAL_INK = "#777777"
 _FOLDS = {"parameters": "Parameters", "injected-parameters": "Parameters of this build"}
 
 
-def for_the_page(executed: Path, front: str) -> None:
+def for_the_page(notebook: NotebookNode, front: str) -> None:
     """Fold the code, unless a cell is tagged ``show``, drop the progress bars, and link to the front page."""
-    notebook = nbformat.read(executed, 4)
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = cell.source.replace(f"](../{front}.ipynb", "](../../index.md")
@@ -26,13 +25,12 @@ def for_the_page(executed: Path, front: str) -> None:
             cell.metadata.mystnb = {"code_prompt_show": name, "code_prompt_hide": name}
             if "show" not in tags:
                 tags.append("hide-input")
-    nbformat.write(notebook, executed)
 
 
-def as_markdown(executed: Path) -> str:
+def as_markdown(notebook: NotebookNode) -> str:
     """A notebook's prose and outputs, without its code, for a page that lies one folder higher."""
     blocks = []
-    for cell in nbformat.read(executed, 4).cells:
+    for cell in notebook.cells:
         if cell.cell_type == "markdown":
             blocks.append(cell.source)
         for data in (output.get("data", {}) for output in cell.get("outputs", ())):

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 from typing import Any
 
+import nbformat
 from joblib import effective_n_jobs
 
 from tlcore.book import pages
 from tlcore.book.contents import front, notebook_file, roles
-from tlcore.book.stage import Stage
 from tlcore.book.kernel import Kernel
-from tlcore.book import tally
+from tlcore.book.stage import Stage
 
 #: Each notebook to run, with the parameters that change in it.
 Plan = dict[str, dict[str, Any]]
@@ -22,10 +22,11 @@ _MOST_KERNELS = 4
 
 def _make_page(stage: Stage, kernel: Kernel, name: str, given: dict[str, Any]) -> None:
     sys.stderr.write(f"Running {name}\n")
-    executed, front_page = notebook_file(stage.folder, name), front(stage.sources)
-    executed.parent.mkdir(parents=True, exist_ok=True)
-    kernel.run(notebook_file(stage.sources, name), executed, given, variables=ledger.variables(stage.folder, name))
+    page, front_page = notebook_file(stage.folder, name), front(stage.sources)
+    executed = kernel.run(notebook_file(stage.sources, name), given, stage.tally.of(name))
     pages.for_the_page(executed, front_page)
+    page.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(executed, page)
     if name == front_page:
         (stage.folder / "index.md").write_text(pages.as_markdown(executed), encoding="utf-8")
 
@@ -71,10 +72,10 @@ def make_pages(stage: Stage, plan: Plan, jobs: int) -> None:
 
 def reusable(stage: Stage, plan: Plan) -> list[str]:
     """The notebooks that ran at their defaults, on stored runs alone. Others' captions hold for this build only."""
-    computed = ledger.keys("computed", stage=stage.folder)
+    computed = stage.tally.computed()
 
     def touched(name: str) -> set[str]:
-        return ledger.keys("used", name, stage.folder) | ledger.keys("computed", name, stage.folder)
+        return stage.tally.of(name).keys("used") | stage.tally.of(name).keys("computed")
 
     plain = (name for name, given in plan.items() if not given and not touched(name) & computed)
     return [name for name in plain if not (computed and "runs_last" in roles(stage.sources, name))]

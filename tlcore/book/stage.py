@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,11 +11,11 @@ import yaml
 
 import tlcore
 from tlcore.book.contents import front, notebook_file
+from tlcore.book.tally import Tally
 from tlcore.data.archives import walk
-from tlcore.data.cache import fingerprint
+from tlcore.data.cache import fingerprint, installed_packages
 from tlcore.data.catalog import MANIFEST
 from tlcore.data.fetch import places
-from tlcore.book import tally
 from tlcore.study.records import own_folder, published_folder
 
 _KEPT = "kept.json"
@@ -40,7 +39,7 @@ class Stage:
     """
 
     def __init__(self, sources: Path, folder: Path, chosen: Sequence[str], repository: str) -> None:
-        self.sources, self.folder = sources, folder
+        self.sources, self.folder, self.tally = sources, folder, Tally(folder)
         self._config, self._toc = _settings(sources, chosen, repository)
         self._inputs = self._inputs_state()
         record = folder / _KEPT
@@ -63,11 +62,10 @@ class Stage:
         """A hash of what all notebooks depend on, apart from the records, which a build itself may add to."""
         helpers = (file for file in (self.sources / "notebooks").rglob("*") if file.suffix != ".ipynb")
         code = [*Path(tlcore.__file__).parent.rglob("*"), *helpers, *(self.sources / "book").glob("_static/*")]
-        packages = sorted(folder.name for folder in Path(sysconfig.get_path("purelib")).glob("*.dist-info"))
         pages = sorted(file.name for file in (self.sources / "book").iterdir())
         # The data is not opened here, so a large or damaged set matters only to the notebooks that use it.
         data = (file for name in MANIFEST for folder in places(name) for file in walk(folder))
-        return fingerprint([self._config, self._toc, _stamps(code), packages, pages, _stamps(data)])
+        return fingerprint([self._config, self._toc, _stamps(code), installed_packages(), pages, _stamps(data)])
 
     def _state(self) -> str:
         return fingerprint([self._inputs, _stamps([*published_folder().rglob("*"), *own_folder().rglob("*")])])
@@ -82,11 +80,11 @@ class Stage:
     def forget(self, names: Iterable[str]) -> None:
         """Drop what these notebooks noted when they last ran."""
         for name in names:
-            shutil.rmtree(ledger.folder_of(self.folder, name), ignore_errors=True)
+            shutil.rmtree(self.tally.of(name).folder, ignore_errors=True)
 
     def noted(self) -> str:
         """A hash of the runs that the notebooks have used and shown."""
-        return fingerprint([sorted(ledger.keys("used", stage=self.folder)), ledger.entries("shown", stage=self.folder)])
+        return fingerprint([sorted(self.tally.keys("used")), self.tally.entries("shown")])
 
     def keep(self, names: Iterable[str]) -> None:
         """Let the next build reuse these notebooks."""

@@ -53,9 +53,9 @@ def _deep_image(path: Path) -> Image.Image | None:
 def read_image(path: Path) -> Image.Image:
     """The upright RGB image, with transparent parts on white."""
     if _suffix(path) in _HEIF:
-        import pillow_heif
+        import pi_heif
 
-        pillow_heif.register_heif_opener()
+        pi_heif.register_heif_opener()
     try:
         if not (may_be_deep(path) and (image := _deep_image(path))):
             with Image.open(path) as stored:

@@ -3,31 +3,10 @@
 from importlib import import_module
 from typing import Any
 
-#: Each public estimator and its module. They load on first use, because torch is slow to import.
-ESTIMATORS = {
-    "ARTL": "shallow.artl",
-    "AutoTransfer": "auto.auto_transfer",
-    "DAN": "deep.dan",
-    "DDC": "deep.ddc",
-    "DeepCORAL": "deep.deep_coral",
-    "DHN": "deep.dhn",
-    "DTLC": "shallow.dtlc",
-    "DTLDA": "autoencoders.dtlda",
-    "ELM": "shallow.elm",
-    "FastDAM": "shallow.fast_dam",
-    "IMTL": "shallow.imtl",
-    "JPDA": "deep.jpda",
-    "MarginalFilter": "autoencoders.marginal_filter",
-    "MSDA": "autoencoders.msda",
-    "MultiDTNN": "ensembles.multidtnn",
-    "SDT": "deep.sdt",
-    "SourceOnly": "deep.source_only",
-    "SPL": "shallow.spl",
-    "STLCF": "ensembles.stlcf",
-    "TaskTrAdaBoost": "ensembles.task_tradaboost",
-    "TCA": "shallow.tca",
-    "TLDA": "autoencoders.tlda",
-}
+import tlcore
+
+#: The public estimators: those names in ``tlcore/__init__.pyi`` that begin with a capital.
+ESTIMATORS = tuple(sorted((name for name in tlcore.__all__ if name[0].isupper()), key=str.lower))
 CLASSIFIERS = tuple(name for name in ESTIMATORS if name != "MarginalFilter")
 
 #: Other libraries' classifiers that a study can name, and the classes in `shallow.baselines` that wrap them.
@@ -47,4 +26,4 @@ def estimator_class(name: str) -> Any:
     """The estimator or the baseline called `name`."""
     if name in BASELINES:
         return getattr(import_module(f"{__name__}.shallow.baselines"), BASELINES[name])
-    return getattr(import_module(f"{__name__}.{ESTIMATORS[name]}"), name)
+    return getattr(tlcore, name)

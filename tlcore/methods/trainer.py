@@ -63,6 +63,14 @@ def rate_share(progress: float) -> float:
     return min(1, progress / _LABELS_ALONE) * (1 + math.cos(math.pi * progress)) / 2
 
 
+def _shorten(gradients: list[Tensor]) -> None:
+    """torch's ``clip_grad_norm_``, without its passes over a gradient that is short enough, as nearly all are."""
+    length = math.sqrt(sum(flat @ flat for flat in map(torch.flatten, gradients)))
+    if length > _LONGEST_GRADIENT:
+        for gradient in gradients:
+            gradient.mul_(_LONGEST_GRADIENT / length)
+
+
 @estimator
 class NetworkSettings(TransferClassifier):
     """The parameters and input handling of every deep method.
@@ -174,7 +182,7 @@ class DeepClassifier(NetworkSettings):
                 weights.grad = None
             loss = next(losses)
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _LONGEST_GRADIENT)
+            _shorten([weights.grad for weights in parameters if weights.grad is not None])
             optimiser.step()
             values.append(loss.detach())
         self.n_iter_ += len(values)

@@ -155,7 +155,9 @@ def _told_apart(methods: list[Method]) -> list[Method]:
         # Two outside estimators may differ in nothing that a table can show, such as their code.
         taken = {other.label for other in found if method.estimator is not None}
         numbered = (f"{label} #{number}" for number in itertools.count(2))
-        found.append(replace(method, label=next(name for name in itertools.chain([label], numbered) if name not in taken)))
+        found.append(
+            replace(method, label=next(name for name in itertools.chain([label], numbered) if name not in taken))
+        )
     return found
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from tlcore.study.benchmarks import BENCHMARKS, is_remembered, load, task_domains
-from tlcore.study.methods import NAMES, as_method
 from tlcore.study.fitting import fit
 from tlcore.study.grid import Run, keys_of
+from tlcore.study.methods import NAMES, as_method
 from tlcore.study.records import parameters, stored
 from tlcore.study.study import outside_estimators
 from tlcore.study.tasks import Task, make_task

@@ -36,7 +36,7 @@ class RunsFailedError(RuntimeError):
 
 
 class Observer:
-    """Hears what the studies of this process use and compute. This one does nothing; a build of the book has its own."""
+    """Hears what the studies of this process use and compute. This one does nothing; a build has its own."""
 
     #: Whether studies only say what they lack.
     is_planning = False
@@ -70,7 +70,8 @@ class Study:
         Say what is missing, and compute nothing.
     """
 
-    observer: ClassVar[Observer] = Observer()
+    #: An `Observer`, or anything with its attributes.
+    observer: ClassVar[Any] = Observer()
 
     jobs: int = -1
     device: str = "cpu"

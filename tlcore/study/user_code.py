@@ -190,7 +190,9 @@ def pack(estimator: Any) -> Parcel:
         is_whole = False
     own = [variables for variables in packer.namespaces if _is_own(variables.get("__file__", "."))]
     in_files = [variables for variables in own if "__file__" in variables]
-    folders = sorted({*map(_import_folder, in_files), *(str(Path(p).resolve()) for p in sys.path if own and _is_own(p))})
+    folders = sorted(
+        {*map(_import_folder, in_files), *(str(Path(p).resolve()) for p in sys.path if own and _is_own(p))}
+    )
     looks_up_names = bool(own and packer.names & _LOOKUPS)
     is_known = is_whole and not (looks_up_names and len(in_files) < len(own))
 

@@ -100,9 +100,9 @@ def _agree(stored: Any, found: Any, tolerance: float) -> bool:
 
 def drift(record: Record, found: dict[str, Any]) -> list[str]:
     """How the scores `found` now disagree with the record's. A score for which it states no tolerance must be equal."""
-    allowed = record.get("tolerances", {})
+    subject, allowed = subject_of(record), record.get("tolerances", {})
     return [
-        f"{subject_of(record)}: {name} stored {score}, recomputed {found.get(name)} (allowed: ±{allowed.get(name, 0):g})"
+        f"{subject}: {name} stored {score}, recomputed {found.get(name)} (allowed: ±{allowed.get(name, 0):g})"
         for name, score in record["scores"].items()
         if not _agree(score, found.get(name), allowed.get(name, 0))
     ]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tlcore.adapt.labels import MISSING_MARKS
-from tlcore.adapt.readers.base import UserDomain, spelt
+from tlcore.adapt.reading.base import UserDomain, spelt
+from tlcore.adapt.reading.labels import MISSING_MARKS
 from tlcore.data.cache import DataError
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tlcore.adapt.columns.cells import Cells
 from tlcore.adapt.options import Columns, column_key
-from tlcore.adapt.readers.base import UserDomain, absent, find
+from tlcore.adapt.reading.base import UserDomain, absent, find
 
 # A column that rises by one from row to row counts the rows, if there are more than this many.
 _FEWEST_COUNTED_ROWS = 10

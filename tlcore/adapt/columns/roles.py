@@ -9,7 +9,7 @@ from tlcore.adapt.columns.dates import look_like_dates
 from tlcore.adapt.columns.ids import counts_rows, named_like_an_id
 from tlcore.adapt.columns.numbers import Numerals
 from tlcore.adapt.columns.simple import TRUTH, as_vector, keys
-from tlcore.adapt.words import split_words
+from tlcore.adapt.columns.words import split_words
 
 #: Why a column is left out. These stand where the others have their role.
 ID, EMPTY, NAMES = "id", "left out: empty in the sources", "left out: a different name or code in nearly every row"

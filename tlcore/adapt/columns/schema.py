@@ -14,7 +14,7 @@ from tlcore.adapt.columns.dates import Date, moments
 from tlcore.adapt.columns.numbers import Number, numerals
 from tlcore.adapt.columns.simple import Category, Text, Vector, YesNo, as_vector, keys
 from tlcore.adapt.options import Columns, column_key
-from tlcore.adapt.readers.base import UserDomain, absent, find, shown
+from tlcore.adapt.reading.base import UserDomain, absent, find, shown
 from tlcore.data.cache import DataError
 
 Feature = Number | Date | YesNo | Category | Vector | Text

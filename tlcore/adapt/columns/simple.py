@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tlcore.adapt.columns.cells import Cells
-from tlcore.adapt.labels import label_key
+from tlcore.adapt.reading.labels import label_key
 from tlcore.data.cache import DataError
 
 _YES = ("1", "yes", "y", "true", "t", "wahr", "ja", "vrai", "oui", "verdadero", "sí")

@@ -13,8 +13,9 @@ from tlcore.methods.auto.scorers import Rows, Scorer, ramp
 from tlcore.methods.auto.shares import ROUNDS, Evidence
 from tlcore.methods.auto.shift import Shift
 from tlcore.methods.numerics.domains import Domains
-from tlcore.methods.numerics.linalg import NOMINAL_SHARPNESS, Projection, class_means, nearest_label_scores, neighbours
+from tlcore.methods.numerics.linalg import NOMINAL_SHARPNESS, Projection, class_means, nearest_label_scores
 from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.numerics.search import neighbours
 
 #: Rows are compared in this many singular directions, and with at most about this many labelled examples.
 WIDTH, MOST_EXAMPLES = 128, 5000

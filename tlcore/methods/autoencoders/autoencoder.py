@@ -19,7 +19,7 @@ from tlcore.methods.numerics.domains import Domains
 from tlcore.methods.numerics.tensors import Rows
 
 # The exact reconstruction is computed in blocks of about this many cells, which stay in the processor's cache.
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**17
 _FEWEST_BLOCK_ROWS = 16
 # With up to this many features, the exact reconstruction of dense rows costs less than the smallest grid.
 _NARROW = 64
@@ -82,8 +82,8 @@ class Autoencoder:
         self.sizes = [math.prod(shape) for shape in self.shapes]
         self.row_factor, self.alpha, self.beta, self.gamma = factors
         self.grid: tuple[int, int] | None = _FIRST_GRID if interpolate and C == 2 and m > _NARROW else None
-        # A narrow table is stored by columns, the layout in which the decoder's output is compared with it.
-        X = np.asfortranarray(dense(data.X)) if m <= _NARROW else data.X
+        # Dense rows are stored by columns, the layout in which the decoder's output is compared with them.
+        X = data.X if sp.issparse(data.X) and m > _NARROW else np.asfortranarray(dense(data.X))
         self.X, self.Xt = Rows(X, device, dtype), Rows(X.T, device, dtype)
         is_text = sp.issparse(data.X) and m > _FEWEST_WORDS and data.X.nnz < _FILLED_BY_TEXT * n * m
         self.rare_words = RareWords(self.X) if interpolate and C > 2 and is_text else None
@@ -123,7 +123,7 @@ class Autoencoder:
             dY.addmm_(dY.new_tensor(d_means.T), self.means, alpha=self.beta)
 
         dY = _through_sigmoid(dY, Y)
-        self.Xt.add_product(dY.T, to=g.W1)
+        g.W1.add_(self.Xt @ dY.T)
         g.b1.add_(dY.sum(dim=1, keepdim=True))
         self.terms = Terms(
             self.row_factor * error, self.alpha * label_loss, self.beta * divergence, self.gamma * squares

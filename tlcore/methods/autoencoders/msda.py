@@ -10,7 +10,8 @@ from sklearn.utils.extmath import row_norms
 from tlcore.methods.base import EmbeddingClassifier, decision_scores
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains, Matrix
-from tlcore.methods.numerics.linalg import check_square, products, ridge
+from tlcore.methods.numerics.linalg import check_square, ridge
+from tlcore.methods.numerics.products import products
 from tlcore.methods.settings import estimator, number
 
 # Added to the noise's spread, as in the authors' code, so that an empty feature does not divide by zero.

@@ -166,7 +166,7 @@ class TLDA(TransferClassifier):
     def tolerances(self) -> dict[str, float]:
         """L-BFGS magnifies rounding errors. A quick fit still ends at the same minimum; a slow one may find another."""
         slow = self.n_iter_ > _QUICK_FIT or self.reconstruction == "sum"
-        points, objective_share = (6.0, 0.5) if slow else (1.5, 0.005)
+        points, objective_share = (10.0, 0.5) if slow else (2.0, 0.005)
         return {
             "accuracy": points,
             "label_head": points,

@@ -3,15 +3,13 @@
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from sklearn import config_context
 from sklearn.metrics.pairwise import pairwise_distances_chunked, rbf_kernel
-from sklearn.neighbors import NearestNeighbors
-from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
+from sklearn.utils.extmath import randomized_svd
 
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Domains, Matrix, indicator
 from tlcore.methods.numerics.scaling import unit_rows, wideness
-from tlcore.methods.numerics.search import approximate_neighbours, worth_approximating
+from tlcore.methods.numerics.search import BLOCK_MEGABYTES, graph_neighbours
 
 #: The largest square matrix that any method allocates: 3.2 GB in double precision.
 MAX_SQUARE = 20_000
@@ -20,8 +18,6 @@ MAX_SQUARE = 20_000
 NOMINAL_SHARPNESS = 10
 #: The floor of a divisor, or of a logarithm's argument, that may be zero.
 TINY = 1e-300
-# Distances between rows are held this many megabytes at a time.
-_BLOCK_MEGABYTES = 32
 
 
 def check_square(size: int, what: str, instead: str) -> None:
@@ -31,11 +27,6 @@ def check_square(size: int, what: str, instead: str) -> None:
             f"{what} needs a {size:,} × {size:,} matrix ({8 * size**2 / 2**30:,.0f} GiB); "
             f"the limit is {MAX_SQUARE:,} rows. {instead}"
         )
-
-
-def products(A: Matrix, B: Matrix) -> np.ndarray:
-    """A Bᵀ as a dense array."""
-    return safe_sparse_dot(A, B.T, dense_output=True)
 
 
 def gaussian_kernel(A: Matrix, B: Matrix) -> np.ndarray:
@@ -72,15 +63,9 @@ def joint_mmd_factor(data: Domains, labels: np.ndarray, marginal_weight: float =
     return G / np.sqrt(np.linalg.norm(G.T @ G) or 1)
 
 
-def neighbours(queries: Matrix, points: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distances to the `k` nearest `points` of each query, and their positions. There may be fewer points."""
-    with config_context(working_memory=_BLOCK_MEGABYTES):
-        return NearestNeighbors(n_neighbors=min(k, points.shape[0])).fit(points).kneighbors(queries)
-
-
 def neighbour_graph(X: Matrix, k: int) -> sp.csr_array:
     """D^(−1/2) W D^(−1/2) of the symmetric k-nearest-neighbour graph with cosine weights."""
-    distances, index = (approximate_neighbours if worth_approximating(X, X) else neighbours)(X, X, k + 1)
+    distances, index = graph_neighbours(X, k + 1)
     cosines = 1 - distances.ravel().astype(X.dtype) ** 2 / 2  # for rows of unit length
     rows, columns = np.repeat(np.arange(len(index)), index.shape[1]), index.ravel()
     weights = np.maximum(cosines, 0) * (rows != columns)
@@ -117,7 +102,7 @@ def nearest_label_scores(Z: np.ndarray, points: np.ndarray, labels: np.ndarray, 
         return np.minimum.reduceat(block, starts, axis=1)
 
     blocks = pairwise_distances_chunked(
-        Z, points[order], reduce_func=nearest_of_each_class, working_memory=_BLOCK_MEGABYTES, squared=True
+        Z, points[order], reduce_func=nearest_of_each_class, working_memory=BLOCK_MEGABYTES, squared=True
     )
     return -NOMINAL_SHARPNESS * np.vstack(list(blocks))
 

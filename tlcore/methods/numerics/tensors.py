@@ -46,8 +46,7 @@ class Rows:
 
     def __matmul__(self, W: Tensor) -> Tensor:
         if self.sparse is None:
-            # BLAS is twenty times slower with a transposed large factor than with the whole product transposed.
-            return self.values @ W if self.values.is_contiguous() else (W.T @ self.values.T).T
+            return self.transposed_product(W).T
         # A weighted sum of rows of W is a CSR product, and torch's fastest one for narrow W.
         return functional.embedding_bag(
             self.indices, W.contiguous(), self.starts, mode="sum", per_sample_weights=self.values
@@ -55,16 +54,8 @@ class Rows:
 
     def transposed_product(self, W: Tensor) -> Tensor:
         """(X W)ᵀ, laid out by rows."""
-        if self.sparse is None and not self.values.is_contiguous():
-            return W.T @ self.values.T
-        return (self @ W).T.contiguous()
-
-    def add_product(self, W: Tensor, to: Tensor) -> None:
-        """Add X W to a matrix, in place."""
-        if self.sparse is None and self.values.is_contiguous():
-            to.addmm_(self.values, W)
-        else:
-            to.add_(self @ W)
+        # With a narrow W, BLAS is several times faster at this product than at X W itself.
+        return W.T @ self.values.T if self.sparse is None else (self @ W).T.contiguous()
 
     def transposed_rows(self, start: int, stop: int) -> Tensor:
         """A dense block with one column for each of these rows."""

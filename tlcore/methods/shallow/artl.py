@@ -16,9 +16,9 @@ from tlcore.methods.numerics.linalg import (
     gaussian_kernel,
     joint_mmd_factor,
     laplacian,
-    products,
     with_constant,
 )
+from tlcore.methods.numerics.products import products
 from tlcore.methods.settings import choice, estimator, number
 
 # On sparse rows, a system with more unknowns than this is solved by iteration. A smaller one is quicker to factorise.

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import pandas as pd
 
 from tlcore.adapt.options import Columns
-from tlcore.adapt.readers.base import UserDomain, shown
+from tlcore.adapt.reading.base import UserDomain, shown
 from tlcore.data.cache import DataError
 
 # Up to the first number of different labels are classes, however few the rows. Up to the second, most classes may have

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tlcore.adapt.labels import check_labels, clear_missing_labels, label_key, unify_labels
 from tlcore.adapt.options import Columns, column_key
-from tlcore.adapt.readers.arrays import ARRAY_SUFFIXES, read_arrays
-from tlcore.adapt.readers.base import Expected, UserDomain
-from tlcore.adapt.readers.folders import is_image, read_folder
-from tlcore.adapt.readers.tables import TABLE_SUFFIXES, format_of, read_table
+from tlcore.adapt.reading.arrays import ARRAY_SUFFIXES, read_arrays
+from tlcore.adapt.reading.base import Expected, UserDomain
+from tlcore.adapt.reading.folders import is_image, read_folder
+from tlcore.adapt.reading.labels import check_labels, clear_missing_labels, label_key, unify_labels
+from tlcore.adapt.reading.tables import TABLE_SUFFIXES, format_of, read_table
 from tlcore.data.cache import DataError
 
 FILE_SUFFIXES = (*TABLE_SUFFIXES, *ARRAY_SUFFIXES)

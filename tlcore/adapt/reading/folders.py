@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tlcore.adapt.labels import label_key
 from tlcore.adapt.options import Columns
-from tlcore.adapt.readers.base import Expected, UserDomain, within_limits
-from tlcore.adapt.readers.text import read_text
+from tlcore.adapt.reading.base import Expected, UserDomain, within_limits
+from tlcore.adapt.reading.labels import label_key
+from tlcore.adapt.reading.text import read_text
 from tlcore.data.archives import walk
 from tlcore.data.cache import DataError
 from tlcore.data.images import SUFFIXES

@@ -10,11 +10,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from tlcore.adapt.migration import earlier_modules, upgrade
+from tlcore.adapt.checking.strays import Examples
+from tlcore.adapt.columns.pipeline import Pipeline
+from tlcore.adapt.fitting.migration import earlier_modules, upgrade
 from tlcore.adapt.options import Columns
-from tlcore.adapt.pipeline import Pipeline
-from tlcore.adapt.readers.domains import read_domain
-from tlcore.adapt.strays import Examples
+from tlcore.adapt.reading.domains import read_domain
 from tlcore.data.cache import DataError, installed_version
 from tlcore.report.spreadsheets import as_text
 

@@ -7,12 +7,14 @@ from sklearn.metrics import pairwise_distances_chunked
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
-from tlcore.adapt.pipeline import Features
-from tlcore.adapt.space import Space
+from tlcore.adapt.columns.pipeline import Features
+from tlcore.adapt.columns.space import Space
 from tlcore.methods.numerics.domains import Matrix
 from tlcore.methods.numerics.folds import sample_of_every_class
-from tlcore.methods.numerics.linalg import class_means, neighbours, products
+from tlcore.methods.numerics.linalg import class_means
+from tlcore.methods.numerics.products import products
 from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.numerics.search import neighbours
 
 # Rows are compared with at most about this many labelled ones, so that the time is linear in the rows.
 _MOST_EXAMPLES = 3000

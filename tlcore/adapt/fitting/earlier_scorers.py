@@ -7,8 +7,9 @@ from scipy.special import softmax
 
 from tlcore.methods.auto.scorers import Linear, Rows, Scorer
 from tlcore.methods.base import log_shares
-from tlcore.methods.numerics.linalg import Projection, neighbours
+from tlcore.methods.numerics.linalg import Projection
 from tlcore.methods.numerics.scaling import unit_rows
+from tlcore.methods.numerics.search import neighbours
 
 __all__ = ["Clusters", "Linear", "Prototypes", "Vote", "Votes"]
 

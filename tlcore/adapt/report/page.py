@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from matplotlib.figure import Figure
 from sklearn.utils.extmath import randomized_svd
 
-from tlcore.adapt.previews import Preview, preview
+from tlcore.adapt.checking.verdict import opening
+from tlcore.adapt.report.previews import Preview, preview
 from tlcore.adapt.result import Result
-from tlcore.adapt.verdict import opening
 from tlcore.methods.numerics.columns import dense
 from tlcore.report import style
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from tlcore.adapt.classifiers import stages
 from tlcore.adapt.columns.numbers import Number
+from tlcore.adapt.columns.pipeline import Pipeline
 from tlcore.adapt.columns.schema import Schema
 from tlcore.adapt.columns.simple import Text
-from tlcore.adapt.earlier_scorers import Clusters, Linear, Vote, Votes
+from tlcore.adapt.fitting.classifiers import stages
+from tlcore.adapt.fitting.earlier_scorers import Clusters, Linear, Vote, Votes
 from tlcore.adapt.options import Columns, column_key
-from tlcore.adapt.pipeline import Pipeline
 from tlcore.methods.auto.auto_transfer import AutoTransfer
 
 # Format 1 names its classes by modules directly in `tlcore.methods`. They now lie in these families.
@@ -30,9 +30,13 @@ _FAMILIES = {
 _MOVED = {
     f"tlcore.methods.{name}": f"tlcore.methods.{family}.{name}" for family, names in _FAMILIES.items() for name in names
 }
+# Earlier files name modules directly in `tlcore.adapt`. They now lie in these stages.
+_STAGES = {"columns": ("pipeline", "space", "words"), "fitting": ("classifiers", "model"), "checking": ("strays",)}
+_MOVED |= {f"tlcore.adapt.{name}": f"tlcore.adapt.{stage}.{name}" for stage, names in _STAGES.items() for name in names}
+_MOVED["tlcore.adapt.earlier_scorers"] = "tlcore.adapt.fitting.earlier_scorers"
 _MOVED["tlcore.data.user"] = "tlcore.adapt.options"
 for _name in ("prototypes", "auto.prototypes", "auto.clusters", "auto.votes"):
-    _MOVED[f"tlcore.methods.{_name}"] = "tlcore.adapt.earlier_scorers"
+    _MOVED[f"tlcore.methods.{_name}"] = "tlcore.adapt.fitting.earlier_scorers"
 
 
 class _Forward(ModuleType):

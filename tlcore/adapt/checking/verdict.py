@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tlcore.adapt.readers.base import shown
+from tlcore.adapt.reading.base import shown
 from tlcore.methods.auto.estimate import Estimate
 
 # The estimate knows nothing of strays. Over the first share of them calls for care, and over the second for distrust.

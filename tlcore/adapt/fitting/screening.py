@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from tlcore.adapt.classifiers import Labels
 from tlcore.adapt.columns.dates import Date
+from tlcore.adapt.columns.pipeline import Features
 from tlcore.adapt.columns.schema import Schema
+from tlcore.adapt.fitting.classifiers import Labels
 from tlcore.adapt.options import Columns
-from tlcore.adapt.pipeline import Features
 from tlcore.data.cache import DataError
 from tlcore.methods.numerics.carry_over import OTHER_DATES, binned, misleading_columns
 from tlcore.methods.numerics.domains import Domains

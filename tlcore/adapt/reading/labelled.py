@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tlcore.adapt.columns.pipeline import learn_pipeline, stacked
+from tlcore.adapt.columns.space import Space
 from tlcore.adapt.options import Columns
-from tlcore.adapt.pipeline import learn_pipeline, stacked
-from tlcore.adapt.readers.arrays import labels_file
-from tlcore.adapt.readers.domains import FILE_SUFFIXES, read_domains
-from tlcore.adapt.readers.tables import format_of
-from tlcore.adapt.space import Space
+from tlcore.adapt.reading.arrays import labels_file
+from tlcore.adapt.reading.domains import FILE_SUFFIXES, read_domains
+from tlcore.adapt.reading.tables import format_of
 from tlcore.data.cache import DataError
 from tlcore.methods.numerics.tables import TableEncoder
 from tlcore.report.comparison import OUTPUTS

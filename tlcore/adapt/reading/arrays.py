@@ -11,7 +11,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from tlcore.adapt.options import Columns
-from tlcore.adapt.readers.base import LABEL_NAMES, Expected, UserDomain, absent, find, row_numbers, spelt, within_limits
+from tlcore.adapt.reading.base import LABEL_NAMES, Expected, UserDomain, absent, find, row_numbers, spelt, within_limits
 from tlcore.data.cache import DataError
 
 ARRAY_SUFFIXES = (".npz", ".npy", ".mat")

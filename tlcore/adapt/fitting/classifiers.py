@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from tlcore.adapt.pipeline import Features
+from tlcore.adapt.columns.pipeline import Features
 from tlcore.methods import estimator_class
 from tlcore.methods.auto.auto_transfer import AutoTransfer
 from tlcore.methods.numerics.folds import folds, originals

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from tlcore.adapt.readers.sheets import PREVIEW_ROWS, find_header, table_in
+from tlcore.adapt.reading.sheets import PREVIEW_ROWS, find_header, table_in
 from tlcore.data.cache import DataError
 
 # The separator is found from this many characters at the top.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from tlcore.adapt.options import Columns, column_key
-from tlcore.adapt.readers.base import (
+from tlcore.adapt.reading.base import (
     LABEL_NAMES,
     Expected,
     UserDomain,
@@ -17,10 +17,10 @@ from tlcore.adapt.readers.base import (
     spelt,
     within_limits,
 )
-from tlcore.adapt.readers.delimited import read_delimited
-from tlcore.adapt.readers.sheets import is_numeral
-from tlcore.adapt.readers.text import read_text
-from tlcore.adapt.readers.typed import read_json, read_parquet, read_workbook
+from tlcore.adapt.reading.delimited import read_delimited
+from tlcore.adapt.reading.sheets import is_numeral
+from tlcore.adapt.reading.text import read_text
+from tlcore.adapt.reading.typed import read_json, read_parquet, read_workbook
 from tlcore.data.cache import DataError
 from tlcore.data.images import SUFFIXES
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tlcore.adapt.columns.schema import Schema
 from tlcore.adapt.columns.simple import Text, Vector
-from tlcore.adapt.readers.base import UserDomain, find, spelt
+from tlcore.adapt.reading.base import UserDomain, find, spelt
 from tlcore.data.images import read_image
 
 _THUMBNAIL_PIXELS = 160

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from tlcore.adapt.readers import base
+from tlcore.adapt.reading import base
 from tlcore.data.cache import DataError
 
 # Text in these encodings would also pass for UTF-8.

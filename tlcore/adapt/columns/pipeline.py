@@ -12,9 +12,9 @@ from sklearn.utils import _safe_indexing
 
 from tlcore.adapt.columns.ids import name_rows
 from tlcore.adapt.columns.schema import Parsed, Schema, learn_schema
+from tlcore.adapt.columns.words import WordCounter
 from tlcore.adapt.options import Columns
-from tlcore.adapt.readers.base import Expected, UserDomain
-from tlcore.adapt.words import WordCounter
+from tlcore.adapt.reading.base import Expected, UserDomain
 from tlcore.data.cache import DataError
 from tlcore.data.encoders import encode, is_encoder
 from tlcore.data.features import extract_features

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tlcore.adapt.readers.base import spelt, within_limits
-from tlcore.adapt.readers.sheets import PREVIEW_ROWS, find_header, table_in
+from tlcore.adapt.reading.base import spelt, within_limits
+from tlcore.adapt.reading.sheets import PREVIEW_ROWS, find_header, table_in
 from tlcore.data.cache import DataError
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float"}

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from tlcore.adapt.columns import roles
 from tlcore.adapt.columns.cells import Cells
 from tlcore.adapt.columns.ids import counts_rows
+from tlcore.adapt.columns.pipeline import Features
 from tlcore.adapt.columns.schema import Schema
-from tlcore.adapt.pipeline import Features
-from tlcore.adapt.readers.base import UserDomain, find
+from tlcore.adapt.reading.base import UserDomain, find
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Matrix
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from tlcore.adapt.pipeline import Features
+from tlcore.adapt.columns.pipeline import Features
 from tlcore.methods.numerics.columns import dense
 from tlcore.methods.numerics.domains import Matrix
 from tlcore.methods.numerics.scaling import Scaler, unit_rows
