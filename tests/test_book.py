@@ -13,9 +13,12 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from tlcore import book, compare, load_runs
+from tlcore import compare, load_runs
+from tlcore.book import building
+from tlcore.book.contents import notebook_names
 from tlcore.book.kernel import Kernel, NotebookError
 from tlcore.book.parameters import check_parameters, defaults, parameters_in_use
+from tlcore.book.stage import BookError, run_sphinx
 from tlcore.chapters.beyond import scoring, suite
 from tlcore.chapters.dtlda import grids, paper
 from tlcore.cli import app
@@ -30,7 +33,7 @@ PYTHON = {"kernelspec": {"name": "python3", "display_name": "", "language": "pyt
 
 def test_notebooks_are_listed_clean_and_parameterised():
     files = sorted(NOTEBOOKS)
-    assert sorted(ROOT / f"notebooks/{name}.ipynb" for name in book.notebook_names(ROOT)) == files
+    assert sorted(ROOT / f"notebooks/{name}.ipynb" for name in notebook_names(ROOT)) == files
     for file in files:
         cells = nbformat.read(file, 4).cells
         assert not any(cell.get("outputs") for cell in cells)
@@ -58,15 +61,16 @@ def test_wrong_parameters_are_refused(given, message, monkeypatch):
     with pytest.raises(ValueError, match=message):
         check_parameters()
     with pytest.raises(ValueError, match=message):
-        book.build(Path("unused"), ["dtlda/newsgroups"], given)
+        building.build(Path("unused"), ["dtlda/newsgroups"], given)
 
 
-def test_papermill_itself_cannot_slip_a_mistyped_name_through(tmp_path):
+def test_papermill_itself_cannot_slip_a_mistyped_name_through():
     with pytest.raises(NotebookError, match=r"newsgroups\.ipynb, cell 4 .*no parameter 'sedes'"), Kernel() as kernel:
-        kernel.run(ROOT / "notebooks/dtlda/newsgroups.ipynb", tmp_path / "out.ipynb", {"sedes": 3})
+        kernel.run(ROOT / "notebooks/dtlda/newsgroups.ipynb", {"sedes": 3})
 
 
 def test_one_notebook_builds_from_stored_runs_without_data(tmp_path):
+    tmp_path = tmp_path / "a {b} c"
     options = ["--notebook", "dtlda/newsgroups", "-p", "seeds", "1", "-p", "u", "1e-5", "--out", str(tmp_path)]
     result = CliRunner().invoke(app, ["book", *options, "--repository", "https://github.com/owner/name"])
     assert result.exit_code == 0, result.output
@@ -88,11 +92,11 @@ def test_a_second_build_runs_only_what_has_changed(tmp_path, monkeypatch, capfd)
     shutil.copytree(ROOT / "notebooks", sources / "notebooks")
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(ROOT / name, sources)
-    monkeypatch.setattr(book, "sources_folder", lambda: sources)
+    monkeypatch.setattr(building, "sources_folder", lambda: sources)
     primer = sources / "notebooks/beyond/primer.ipynb"
 
     def build(**parameters):
-        html = book.build(tmp_path / "out", ["beyond/primer"], parameters)
+        html = building.build(tmp_path / "out", ["beyond/primer"], parameters)
         return "Running" in capfd.readouterr().err, (html / "notebooks/beyond/primer.html").read_text()
 
     assert build()[0]
@@ -115,7 +119,7 @@ def test_a_kernel_of_the_users_own_is_not_used_and_a_death_names_its_cell(tmp_pa
     cells = map(nbformat.v4.new_code_cell, ["import os", "os._exit(1)", "print('never')"])
     nbformat.write(nbformat.v4.new_notebook(cells=list(cells), metadata=PYTHON), tmp_path / "in.ipynb")
     with pytest.raises(NotebookError, match=r"died in cell 2 \(os._exit\(1\)\).*memory"), Kernel() as kernel:
-        kernel.run(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
+        kernel.run(tmp_path / "in.ipynb", {})
 
 
 def test_a_notebook_finds_nothing_of_the_one_before_it(tmp_path):
@@ -123,8 +127,7 @@ def test_a_notebook_finds_nothing_of_the_one_before_it(tmp_path):
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=PYTHON), tmp_path / "in.ipynb")
     with Kernel() as kernel:
         for _ in range(2):
-            kernel.run(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {})
-            assert nbformat.read(tmp_path / "out.ipynb", 4).cells[0].execution_count == 1
+            assert kernel.run(tmp_path / "in.ipynb", {}).cells[0].execution_count == 1
 
 
 def test_a_caption_follows_a_parameters_cell_that_was_edited_by_hand(monkeypatch):
@@ -152,8 +155,8 @@ def test_the_manuals_example_for_own_data_runs_as_pasted():
 def test_a_sphinx_warning_fails_the_build(tmp_path):
     (tmp_path / "index.md").write_text("# Title\n\n[Nowhere](nowhere.md)\n")
     (tmp_path / "_toc.yml").write_text(yaml.safe_dump({"format": "jb-book", "root": "index"}))
-    with pytest.raises(book.BookError, match=r"index\.md:3: WARNING"):
-        book.stage.run_sphinx(tmp_path)
+    with pytest.raises(BookError, match=r"index\.md:3: WARNING"):
+        run_sphinx(tmp_path)
 
 
 def test_a_folder_that_is_not_a_build_is_left_alone(tmp_path):
@@ -161,7 +164,7 @@ def test_a_folder_that_is_not_a_build_is_left_alone(tmp_path):
     (tmp_path / "html/index.html").touch()
     (tmp_path / "html/.buildinfo").touch()  # any Sphinx site has one
     with pytest.raises(ValueError, match="left alone"):
-        book.build(tmp_path)
+        building.build(tmp_path)
 
 
 def test_a_build_replaces_only_what_an_earlier_build_wrote(tmp_path):

@@ -5,10 +5,14 @@ import subprocess
 import sys
 import textwrap
 
+import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
-from tlcore import compare
-from tlcore.study.code import Survey
+from tlcore import compare, refit
+from tlcore.cli import app
+from tlcore.study.methods import named_methods
+from tlcore.study.user_code import pack
 
 # Each of the numbers 11 to 22 stands in a different place from which a fit can reach it.
 SOURCE = """
@@ -88,18 +92,22 @@ def run(method, **options):
 
 @pytest.mark.parametrize("number", range(11, 23))
 def test_an_edit_anywhere_changes_the_fingerprint(load, number):
-    assert Survey(load()).fingerprint != Survey(load(str(number), "50")).fingerprint
+    assert pack(load()).fingerprint != pack(load(str(number), "50")).fingerprint
 
 
-@pytest.mark.parametrize(("old", "new"), [("99", "50"), ("class Mine", "\n\n# A comment.\nclass Mine")])
-def test_an_edit_that_no_fit_can_reach_does_not(load, old, new):
-    assert Survey(load()).fingerprint == Survey(load(old, new)).fingerprint
+def test_a_variable_that_is_set_from_outside_changes_it_too(load):
+    method = load()
+    before = pack(method).fingerprint
+    assert pack(method).fingerprint == before
+    sys.modules["mine"].CONSTANT = 50
+    assert pack(method).fingerprint != before
 
 
 def test_another_process_finds_the_same_fingerprint(load, tmp_path):
-    script = "from mine import Mine; from tlcore.study.code import Survey; print(Survey(Mine()).fingerprint)"
-    here = Survey(load()).fingerprint
-    assert subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).strip() == here
+    load()
+    script = "from mine import Mine; from tlcore.study.user_code import pack; print(pack(Mine()).fingerprint)"
+    first, second = (subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path) for _ in range(2))
+    assert first == second
 
 
 def test_workers_that_outlive_an_edit_run_the_new_code(load):
@@ -123,7 +131,11 @@ def test_a_cluster_needs_no_copy_of_the_files(request):
     with LocalCluster(**options) as cluster:  # started before the files' folder is on the path
         load = request.getfixturevalue("load")
         for added in (0, 1):
-            runs = run(load("22", str(22 + added)), scheduler=cluster.scheduler_address)
+            method = load("22", str(22 + added))
+            importlib.import_module("late")
+            for file in request.getfixturevalue("tmp_path").glob("*.py"):
+                file.unlink()
+            runs = run(method, scheduler=cluster.scheduler_address)
             assert predicted_label(runs) == (SUM + added) % 10
 
 
@@ -144,3 +156,60 @@ def test_a_class_from_a_notebook_cell_follows_its_globals():
     for jobs, label in ((2, 3), (1, 4), (2, 5)):
         namespace["LABEL"] = label
         assert predicted_label(run(namespace["Mine"](), jobs=jobs)) == label
+
+
+LOOKS_UP = """
+import numpy as np
+from sklearn.base import BaseEstimator
+
+def chosen():
+    return 3
+
+class Mine(BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), globals()["chosen"]())
+"""
+
+
+@pytest.mark.parametrize("in_a_file", [True, False])
+def test_a_function_that_is_looked_up_by_its_name_counts(tmp_path, in_a_file):
+    for label in (3, 4):
+        source = LOOKS_UP.replace("3", str(label))
+        if in_a_file:
+            (tmp_path / "mine.py").write_text(source)
+            method = named_methods([f"{tmp_path / 'mine.py'}:Mine"])
+        else:
+            exec(source, namespace := {"__name__": "__main__"})
+            method = namespace["Mine"]()
+        runs = run(method, jobs=2)
+        assert predicted_label(runs) == label
+        assert refit(runs.iloc[0]).accuracy == runs.accuracy[0]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("late", [False, True])
+def test_two_methods_each_get_their_own_helper(tmp_path, monkeypatch, jobs, late):
+    monkeypatch.chdir(tmp_path)
+    load = "from helper import NEIGHBOURS"
+    source = f"""
+        from sklearn.neighbors import KNeighborsClassifier
+        {"" if late else load}
+
+        class Mine(KNeighborsClassifier):
+            def fit(self, X, y):
+                {load if late else ""}
+                self.n_neighbors = NEIGHBOURS
+                return super().fit(X, y)
+    """
+    command = ["compare", "digits", "--task", "plain->slanted", "--seeds", "2", "--jobs", str(jobs), "--overwrite"]
+    for neighbours in (1, 300):
+        (folder := tmp_path / f"v{neighbours}").mkdir()
+        (folder / "helper.py").write_text(f"NEIGHBOURS = {neighbours}")
+        (folder / "mine.py").write_text(textwrap.dedent(source))
+        command += ["--method", f"{folder.name}/mine.py:Mine"]
+    assert "Computed 4 runs" in CliRunner().invoke(app, command).output
+    assert pd.read_csv("comparison/runs.csv").accuracy.round(1).tolist() == [82.2, 82.2, 33.6, 33.6]
+    assert "Computed 0 runs" in CliRunner().invoke(app, command).output

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -48,7 +49,7 @@ class Spy(ClassifierMixin, BaseEstimator):
 
 def test_a_task_hides_the_labels_that_score_it():
     task = load_task("digits", "plain+inked->slanted", protocol="few-shot", seed=1)
-    assert set(task.sample_domain) == {0, 1, -1}
+    assert set(task.sample_domain) == {1, 2, -1}
     assert ((task.y == -1) == task.scored).all()
     assert ((task.sample_domain < 0) == (task.scored | task.labelled_target)).all()
     assert (task.labelled_target.sum(), len(task.y_true)) == (30, task.scored.sum())
@@ -111,10 +112,10 @@ def test_pipelines_of_scikit_learn_and_skada_get_the_domains():
         skada.make_da_pipeline(skada.CORALAdapter(reg=0.9), LogisticRegression()),
     ]
     runs = compare(methods, three_domains(), tasks="P+Q->R", seeds=1, jobs=2)
-    assert runs.method[2] == "CORALAdapter + LogisticRegression"
+    assert runs.method[3] == "CORALAdapter + LogisticRegression (coraladapter__reg=0.9)"
     assert runs.key.nunique() == 4
     assert (runs.accuracy[1:] > 70).all()
-    assert set(refit(runs.iloc[0]).model[-1].given_[2]) == {0, 1, -1}
+    assert set(refit(runs.iloc[0]).model[-1].given_[2]) == {1, 2, -1}
     assert [refit(row).accuracy for _, row in runs.iterrows()] == runs.accuracy.tolist()
 
 
@@ -250,3 +251,49 @@ def test_the_table_is_printed_in_a_narrow_encoding(tmp_path):
     command = ["compare", "digits", "--method", "LR", "--task", "plain->slanted", "--out", str(tmp_path / "out")]
     printed = CliRunner(charset="cp1252").invoke(app, command)
     assert (printed.exit_code, "slanted" in printed.output) == (0, True)
+
+
+class ByPosition(ClassifierMixin, BaseEstimator):
+    """Looks at no feature: it takes the rows for sorted by class, or a table's index for their earlier places."""
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.argsort(np.argsort(X.index)) * 2 // len(X)
+
+
+@pytest.mark.parametrize("protocol", ["unsupervised", "no-shift", "few-shot"])
+def test_a_rows_position_says_nothing_of_its_label(protocol):
+    sorted_by_class = pd.DataFrame({"x": np.zeros(400)}), np.repeat([0, 1], 200)
+    data = dict.fromkeys("PQ", sorted_by_class)
+    assert compare(ByPosition(), data, protocol=protocol, seeds=3, jobs=1).accuracy.between(35, 65).all()
+    first, again, second = (load_task(data, "P->Q", protocol, seed=seed).y_true for seed in (0, 0, 1))
+    assert (first == again).all()
+    assert 0.35 < np.mean(first == second) < 0.65
+
+
+def test_one_estimator_at_several_settings_gets_a_label_for_each():
+    other = type("GaussianNB", (GaussianNB,), {"stochastic": False})
+    runs = compare([ELM(n_hidden=5), ELM(n_hidden=9), "LR", GaussianNB(), other()], "digits", **ONE)
+    assert runs.method.tolist() == ["ELM (n_hidden=5)", "ELM (n_hidden=9)", "LR", "GaussianNB", "GaussianNB #2"]
+    assert runs.method_class[:2].tolist() == ["ELM", "ELM"]
+
+
+def test_a_search_by_reverse_validation_chooses_between_settings():
+    with sklearn.config_context(enable_metadata_routing=True):
+        from skada.metrics import CircularValidation
+        from skada.model_selection import SourceTargetShuffleSplit
+
+        splits = SourceTargetShuffleSplit(2, test_size=0.5, random_state=0)
+        search = GridSearchCV(ARTL(), {"sigma": [1000.0, 0.1]}, scoring=CircularValidation(), cv=splits)
+    fitted = refit(compare(search, "digits", **ONE).iloc[0]).model
+    assert np.isfinite(fitted.cv_results_["mean_test_score"]).all()
+    assert fitted.best_params_ == {"sigma": 0.1}
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_a_search_that_scores_nothing_fails():
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": [1, 2]}, scoring=lambda *_: np.nan, cv=2)
+    with pytest.raises(study.RunsFailedError, match="scored no setting"):
+        compare(search, "digits", **ONE)

@@ -82,7 +82,7 @@ def test_sources_are_tried_in_turn_and_the_result_is_cached(serve, good):
     requests = serve("/dead.zip", "/page.zip", good, "/never.zip")
     assert {name: path.read_bytes() for name, path in fetch("toy").files.items()} == FILES
     fetch("toy")
-    assert requests == ["/dead.zip", "/page.zip", good]
+    assert requests == [*["/dead.zip"] * 4, "/page.zip", good]
 
 
 @pytest.mark.parametrize("path", ["/dead.zip", *list(PAGES)[2:]])

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tlcore import DTLDA, TLDA, MarginalFilter
 from tlcore.methods.autoencoders.autoencoder import Autoencoder
-from tlcore.methods.autoencoders.curvature import curvature
+from tlcore.methods.autoencoders.curvature import Curvature
 from tlcore.methods.autoencoders.starts import plain_start, settle_decoder
 from tlcore.methods.autoencoders.training import train
 from tlcore.methods.numerics.lbfgs import LBFGS
@@ -141,7 +141,9 @@ def test_the_curvature_of_the_output_layer_is_the_gauss_newton_diagonal():
     codes = model.encode(w)[1].sigmoid()
     slopes = torch.func.jacrev(lambda V1: model.decode(w._replace(V1=V1), codes)[1])(w.V1)
     expected = 2 * model.row_factor * slopes.square().sum(dim=(0, 1)) + 2 * model.gamma
-    torch.testing.assert_close(model.unpack(curvature(model, point)).V1, expected)
+    torch.testing.assert_close(
+        1 / model.unpack(Curvature(model, dense_features=False)(point)(torch.ones_like(point))).V1, expected
+    )
 
 
 def test_the_settled_decoder_is_at_a_minimum_for_constant_hidden_units():
@@ -174,7 +176,16 @@ def test_a_step_that_outruns_the_grid_is_undone():
             return True
 
     history, solver = [], Reckless(model, plain_start(model, np.random.RandomState(0)))
-    train(model, solver, history.append, preconditioned=True, max_iter=20, tol=0, least_window=20, grid_tol=1e-4)
+    train(
+        model,
+        solver,
+        history.append,
+        curvature=Curvature(model, dense_features=False),
+        max_iter=20,
+        tol=0,
+        least_window=20,
+        grid_tol=1e-4,
+    )
     assert math.prod(model.grid) < 60
     assert model.unpack(solver.point).V2.abs().max() < 30
 
@@ -184,7 +195,7 @@ def test_lbfgs_keeps_its_history_through_a_change_of_units():
     solver = LBFGS(lambda point: (float(curvatures @ point**2) / 2, curvatures * point), torch.ones_like(curvatures))
     for _ in range(3):
         solver.step()
-    solver.precondition(curvatures)
+    solver.precondition(curvatures.reciprocal().mul)
     for _ in range(3):
         solver.step()
     assert solver.value < 1e-12

@@ -6,7 +6,7 @@ from typing import Any
 import tlcore
 
 #: The public estimators: those names in ``tlcore/__init__.pyi`` that begin with a capital.
-ESTIMATORS = tuple(sorted((name for name in tlcore.__all__ if name[0].isupper()), key=str.lower))
+ESTIMATORS = tuple(sorted((name for name in dir(tlcore) if name[0].isupper()), key=str.lower))
 CLASSIFIERS = tuple(name for name in ESTIMATORS if name != "MarginalFilter")
 
 #: Other libraries' classifiers that a study can name, and the classes in `shallow.baselines` that wrap them.

@@ -141,16 +141,21 @@ def as_method(method: Any, params: Mapping[str, Any], label: str = "") -> Method
     return Method(label or _description(estimator), name, shown, estimator)
 
 
+def _describes_objects(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_describes_objects, value))
+    return isinstance(value, str) and value.endswith((")", ">"))
+
+
 def _told_apart(methods: list[Method]) -> list[Method]:
     """Methods of one label, each with the parameters in which they differ added to it."""
     names = dict.fromkeys(name for method in methods for name in method.params)
     differing = [name for name in names if len({repr(method.params.get(name)) for method in methods}) > 1]
-    # A pipeline lists a part's parameters beside the part itself, and those say it more briefly.
-    differing = [name for name in differing if not any(other.startswith(f"{name}__") for other in differing)]
-    differing = [name for name in differing if name != "steps"] or differing
+    # A pipeline lists a part's parameters beside the part's whole description, and those say it more briefly.
+    brief = [name for name in differing if not any(_describes_objects(method.params.get(name)) for method in methods)]
     found: list[Method] = []
     for method in methods:
-        settings = ", ".join(f"{name}={method.params[name]}" for name in differing if name in method.params)
+        settings = ", ".join(f"{name}={method.params[name]}" for name in brief or differing if name in method.params)
         label = f"{method.label} ({settings})" if settings else method.label
         # Two outside estimators may differ in nothing that a table can show, such as their code.
         taken = {other.label for other in found if method.estimator is not None}

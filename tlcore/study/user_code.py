@@ -5,6 +5,7 @@ very bytes that the workers receive, the user's Python files, and the versions o
 recomputing, since an edit to any of those files retires the runs, whether or not a fit can reach it.
 """
 
+import dis
 import functools
 import hashlib
 import importlib
@@ -28,8 +29,8 @@ import cloudpickle
 from tlcore.data.cache import installed_packages
 
 _TLCORE = Path(__file__).resolve().parents[1]
-# A pickle holds only the variables that code names. Code that calls one of these may read any other.
-_LOOKUPS = {"globals", "eval", "exec", "modules"}
+# A pickle holds only the variables that code names. Code that uses one of these may read any other.
+_LOOKUPS = {"globals", "eval", "exec", "sys.modules"}
 # cloudpickle gives each class a random tag of this form, which would make every process's bytes differ.
 _CLASS_TAG = re.compile("[0-9a-f]{32}")
 _CachedFunction = type(functools.cache(len))
@@ -41,7 +42,7 @@ def _is_own(path: str) -> bool:
     libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(_TLCORE)]
     place = Path(path).resolve()
     in_library = any(place.is_relative_to(Path(folder).resolve()) for folder in libraries)
-    return place.exists() and not in_library and "site-packages" not in place.parts
+    return Path(path).is_absolute() and not in_library and "site-packages" not in place.parts
 
 
 def _own_modules() -> dict[str, ModuleType]:
@@ -108,7 +109,7 @@ class _Packer(cloudpickle.Pickler):
     def __init__(self) -> None:
         self.stream = io.BytesIO()
         super().__init__(self.stream)
-        #: The names that the code uses, and the variables of the modules that it lies in.
+        #: The variables and modules that the code names, and the namespaces that it lies in.
         self.names: set[str] = set()
         self.namespaces: list[dict[str, Any]] = []
 
@@ -117,7 +118,10 @@ class _Packer(cloudpickle.Pickler):
             return functools.cache, (thing.__wrapped__,)
         recipe = super().reducer_override(thing)
         if isinstance(thing, CodeType):
-            self.names.update(thing.co_names)
+            steps = dis.get_instructions(thing)
+            self.names.update(step.argval for step in steps if step.opname in {"LOAD_GLOBAL", "IMPORT_NAME"})
+            if {"sys", "modules"} <= set(thing.co_names):
+                self.names.add("sys.modules")
         elif recipe is not NotImplemented and isinstance(thing, FunctionType):
             self.namespaces.append(thing.__globals__)
         elif recipe is not NotImplemented and isinstance(thing, type):
@@ -180,6 +184,7 @@ def _by_value(modules: Mapping[str, ModuleType]) -> Iterator[None]:
 
 
 def pack(estimator: Any) -> Parcel:
+    """The estimator with its code as it is now, and their fingerprint."""
     modules, packer, is_whole = _own_modules(), _Packer(), True
     try:
         with _by_value(modules):
@@ -188,19 +193,19 @@ def pack(estimator: Any) -> Parcel:
             packer.dump({name: modules[name] for name in sorted(packer.names & modules.keys())})
     except Exception:  # any object may refuse to be pickled, in its own way
         is_whole = False
-    own = [variables for variables in packer.namespaces if _is_own(variables.get("__file__", "."))]
-    in_files = [variables for variables in own if "__file__" in variables]
-    folders = sorted(
-        {*map(_import_folder, in_files), *(str(Path(p).resolve()) for p in sys.path if own and _is_own(p))}
-    )
+    in_files = [variables for variables in packer.namespaces if _is_own(variables.get("__file__", ""))]
+    in_cells = [variables for variables in packer.namespaces if not Path(variables.get("__file__", "")).is_absolute()]
+    own = in_files + in_cells
+    on_the_path = filter(_is_own, map(os.path.abspath, sys.path if own else []))
+    folders = tuple(dict.fromkeys([*map(_import_folder, in_files), *on_the_path]))
     looks_up_names = bool(own and packer.names & _LOOKUPS)
-    is_known = is_whole and not (looks_up_names and len(in_files) < len(own))
+    is_known = is_whole and not (looks_up_names and in_cells)
 
     content = packer.stream.getvalue()
     digest = hashlib.sha256(content if is_known else uuid.uuid4().bytes)
     digest.update(repr([sys.version, installed_packages()]).encode())
-    for file in (file for folder in (*folders, _TLCORE) for file in _python_files(Path(folder))):
-        digest.update(hashlib.sha256(file.read_bytes()).digest())
+    for folder in (*folders, str(_TLCORE)):
+        for file in _python_files(Path(folder)):
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
     can_travel = is_whole and not looks_up_names
-    nearest_first = tuple(dict.fromkeys([*map(_import_folder, in_files), *folders]))
-    return Parcel(estimator, content if can_travel else None, nearest_first, modules, is_known, digest.hexdigest()[:16])
+    return Parcel(estimator, content if can_travel else None, folders, modules, is_known, digest.hexdigest()[:16])

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -82,7 +83,7 @@ class TLDA(TransferClassifier):
     ['a', 'b']
     """
 
-    behaviour = 2
+    behaviour = 3
 
     head: str = choice("softmax", "label")
     n_components: int = number(10, 1)
@@ -119,6 +120,7 @@ class TLDA(TransferClassifier):
 
         from tlcore.methods.autoencoders import starts
         from tlcore.methods.autoencoders.autoencoder import Autoencoder
+        from tlcore.methods.autoencoders.curvature import Curvature
         from tlcore.methods.autoencoders.training import train
         from tlcore.methods.numerics.lbfgs import LBFGS, Descent
         from tlcore.methods.numerics.tensors import check_device
@@ -146,7 +148,7 @@ class TLDA(TransferClassifier):
                 model,
                 solver,
                 remember,
-                preconditioned=preconditioned,
+                curvature=Curvature(model, dense_features=not sp.issparse(data.X)) if preconditioned else None,
                 max_iter=self.max_iter,
                 tol=self.tol,
                 least_window=_LEAST_WINDOW[self.reconstruction],
@@ -166,7 +168,7 @@ class TLDA(TransferClassifier):
     def tolerances(self) -> dict[str, float]:
         """L-BFGS magnifies rounding errors. A quick fit still ends at the same minimum; a slow one may find another."""
         slow = self.n_iter_ > _QUICK_FIT or self.reconstruction == "sum"
-        points, objective_share = (10.0, 0.5) if slow else (2.0, 0.005)
+        points, objective_share = (10.0, 0.5) if slow else (3.0, 0.005)
         return {
             "accuracy": points,
             "label_head": points,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tlcore.methods.autoencoders.autoencoder import Autoencoder
-from tlcore.methods.autoencoders.curvature import curvature
+from tlcore.methods.autoencoders.curvature import Curvature
 from tlcore.methods.numerics.lbfgs import LBFGS, Descent
 
 # In a long fit, progress is measured over this share of the steps so far: a fit that has needed many steps is a slow
@@ -68,7 +68,7 @@ def train(
     solver: Descent,
     after_step: Callable[[dict[str, Any]], None],
     *,
-    preconditioned: bool,
+    curvature: Curvature | None,
     max_iter: int,
     tol: float,
     least_window: int,
@@ -81,8 +81,8 @@ def train(
     grid = _GridKeeper(model, solver)
     for step in range(1, max_iter + 1):
         done = step - 1
-        if preconditioned and isinstance(solver, LBFGS) and (done in _EARLY_RENEWALS or done % _RENEW_EVERY == 0):
-            solver.precondition(curvature(model, solver.point))
+        if curvature and isinstance(solver, LBFGS) and (done in _EARLY_RENEWALS or done % _RENEW_EVERY == 0):
+            solver.precondition(curvature(solver.point))
         moved = solver.step()
         if not moved:
             solver.refresh()  # the model's terms are those of the last rejected trial

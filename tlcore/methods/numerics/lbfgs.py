@@ -49,42 +49,39 @@ class Descent:
 
 
 class LBFGS(Descent):
-    """Limited-memory BFGS with a weak Wolfe line search and a diagonal preconditioner.
-
-    It searches over φ, where the point is θ = `scale` · φ. `gradient` and the history are in φ's units.
-    """
+    """Limited-memory BFGS with a weak Wolfe line search, and a preconditioner P that estimates the inverse Hessian."""
 
     def __init__(self, objective: Objective, point: Tensor) -> None:
         memory = int(np.clip(_HISTORY_CELLS // (2 * len(point)), _FEWEST_PAIRS, _MOST_PAIRS))
-        # Rows 2i and 2i + 1 hold a step and the change of gradient that it caused.
-        self.pairs = point.new_zeros(2 * memory, len(point))
-        self.gram = np.zeros((2 * memory, 2 * memory))
-        self.order: list[int] = []  # the steps' rows, oldest first
-        self.scale = torch.ones_like(point)
+        # Row i of `changes` is the change of gradient that a step caused. Rows 2i and 2i + 1 of `pairs` hold that step,
+        # and P times that change. `gram` holds the products of the pairs with the changes.
+        self.changes, self.pairs = point.new_zeros(memory, len(point)), point.new_zeros(2 * memory, len(point))
+        self.gram = np.zeros((2 * memory, memory))
+        self.order: list[int] = []  # the rows of `changes`, oldest first
+        self.preconditioner: Callable[[Tensor], Tensor] = torch.clone
         super().__init__(objective, point)
 
     def refresh(self) -> None:
         super().refresh()
-        self.gradient *= self.scale
-        self.projected = self._products_with(self.gradient)
+        self._take_in(self.gradient)
 
     def restart(self, point: Tensor) -> None:
         self.order = []
         super().restart(point)
 
-    def precondition(self, curvature: Tensor) -> None:
-        """Change units, so that each coordinate's estimated `curvature` becomes one. The history is kept."""
-        scale = curvature.rsqrt()
-        ratio, self.scale = scale / self.scale, scale
-        self.gradient *= ratio
-        if self.order:
-            self.pairs[0::2] /= ratio
-            self.pairs[1::2] *= ratio
-            self.gram = self._products_with(self.pairs.T)
-            self.projected = self._products_with(self.gradient)
+    def precondition(self, preconditioner: Callable[[Tensor], Tensor]) -> None:
+        """From now on, P is this linear map. The history is kept."""
+        self.preconditioner = preconditioner
+        for row in self.order:
+            self.pairs[2 * row + 1] = preconditioner(self.changes[row])
+        self.gram = (self.changes @ self.pairs.T).T.cpu().numpy().astype(float)
+        self._take_in(self.gradient)
 
-    def _products_with(self, vectors: Tensor) -> np.ndarray:
-        return (self.pairs @ vectors).cpu().numpy().astype(float)
+    def _take_in(self, gradient: Tensor) -> None:
+        self.conditioned, self.projected = self.preconditioner(gradient), self._products_with(gradient)
+
+    def _products_with(self, vector: Tensor) -> np.ndarray:
+        return (self.pairs @ vector).cpu().numpy().astype(float)
 
     def _direction(self) -> Tensor:
         """Minus the inverse Hessian's estimate times the gradient, in the compact form of Byrd et al. (1994).
@@ -92,28 +89,26 @@ class LBFGS(Descent):
         It equals the usual two-loop recursion, but works on the small matrix of the pairs' products.
         """
         if not self.order:
-            return -self.gradient / max(1.0, float(self.gradient.norm()))
-        steps = np.array(self.order)
-        changes = steps + 1
-        by_changes = self.gram[:, changes]
+            return -self.conditioned / max(1.0, float(self.conditioned @ self.gradient)) ** 0.5
+        order = np.array(self.order)
+        steps, changes, by_changes = 2 * order, 2 * order + 1, self.gram[:, order]
         steps_by_changes, changes_by_changes = by_changes[steps], by_changes[changes]
-        size = steps_by_changes[-1, -1] / changes_by_changes[-1, -1]  # of the first estimate, a multiple of I
+        size = steps_by_changes[-1, -1] / changes_by_changes[-1, -1]  # of the first estimate, a multiple of P
         # dtrsv solves with the upper triangle alone, which pairs each step with its own and later changes.
         first = dtrsv(steps_by_changes, self.projected[steps])
         remainder = steps_by_changes.diagonal() * first + size * (changes_by_changes @ first - self.projected[changes])
         weights = np.zeros(len(self.gram))
         weights[steps], weights[changes] = dtrsv(steps_by_changes, remainder, trans=1), -size * first
         weights_on_device = self.point.new_tensor(weights)
-        return torch.addmv(self.gradient, self.pairs.T, weights_on_device, beta=-size, alpha=-1)
+        return torch.addmv(self.conditioned, self.pairs.T, weights_on_device, beta=-size, alpha=-1)
 
     def step(self) -> bool:
         direction = self._direction()
         slope = float(direction @ self.gradient)
         too_short, too_long, length = 0.0, math.inf, 1.0
         for _ in range(_MOST_TRIALS if slope < 0 else 0):
-            point = torch.addcmul(self.point, self.scale, direction, value=length)
+            point = torch.add(self.point, direction, alpha=length)
             value, gradient = self.objective(point)
-            gradient *= self.scale
             if not value <= self.value + _SUFFICIENT_DECREASE * length * slope:
                 too_long = length
             elif (new_slope := float(direction @ gradient)) < _SUFFICIENT_FLATTENING * slope:
@@ -128,14 +123,16 @@ class LBFGS(Descent):
         return had_history and self.step()
 
     def _remember(self, direction: Tensor, length: float, gradient: Tensor, curvature: float) -> None:
-        s = self.order.pop(0) if 2 * len(self.order) == len(self.pairs) else 2 * len(self.order)
-        self.order.append(s)
-        torch.mul(direction, length, out=self.pairs[s])
-        change = torch.sub(gradient, self.gradient, out=self.pairs[s + 1])
+        row = self.order.pop(0) if len(self.order) == len(self.changes) else len(self.order)
+        self.order.append(row)
+        conditioned = self.preconditioner(gradient)
+        torch.mul(direction, length, out=self.pairs[2 * row])
+        torch.sub(conditioned, self.conditioned, out=self.pairs[2 * row + 1])
+        torch.sub(gradient, self.gradient, out=self.changes[row])
         projected = self._products_with(gradient)
-        # The direction never needs a new step's products with older rows, only the new change's.
-        self.gram[s, :] = self.gram[:, s] = 0
-        self.gram[s + 1, :] = self.gram[:, s + 1] = projected - self.projected
-        self.gram[s, s + 1] = self.gram[s + 1, s] = curvature
-        self.gram[s + 1, s + 1] = float(change @ change)
-        self.projected = projected
+        # The direction never needs a new step's products with older changes, only the new change's.
+        self.gram[:, row] = projected - self.projected
+        self.gram[2 * row, row] = curvature
+        self.gram[2 * row + 1, row] = float(self.pairs[2 * row + 1] @ self.changes[row])
+        self.gram[2 * row + 1] = self.gram[1::2, row]
+        self.conditioned, self.projected = conditioned, projected

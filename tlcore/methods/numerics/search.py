@@ -39,8 +39,11 @@ def graph_neighbours(X: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The `neighbours` of the rows among themselves, in no order. Among very many dense rows, they are approximate."""
     if sp.issparse(X):
         return _by_products(X, X, k)
-    many = len(X) ** 2 > MOST_EXACT_PAIRS and X.shape[1] > _NARROW
-    return (approximate_neighbours if many else neighbours)(X, X, k)
+    return (approximate_neighbours if worth_approximating(X, X) else neighbours)(X, X, k)
+
+
+def worth_approximating(queries: np.ndarray, points: np.ndarray) -> bool:
+    return len(queries) * len(points) > MOST_EXACT_PAIRS and points.shape[1] > _NARROW
 
 
 def _by_products(queries: Matrix, points: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
