@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import book, growth, interfaces, peers, ratios, rebuild
+from benchmarks import book, gpu, growth, interfaces, peers, ratios, rebuild
 from tlcore.study.records import provenance, published_folder
 
 USUAL_PARTS = {"peers": peers, "ratios": ratios, "growth": growth, "interfaces": interfaces, "book": book}
-# The rebuild takes hours, so it is measured only when it is named.
-PARTS = USUAL_PARTS | {"rebuild": rebuild}
+# The rebuild takes hours, and few machines have a GPU, so these are measured only when they are named.
+PARTS = USUAL_PARTS | {"rebuild": rebuild, "gpu": gpu}
 
 
 def main(

@@ -31,6 +31,13 @@ def meter() -> Iterator[Cost]:
     cost.update(seconds=round(time.perf_counter() - started, 6), mb=round(megabytes() - before, 1))
 
 
+def timed(function: Callable[..., Any], *arguments: Any) -> Cost:
+    """The wall time of one call."""
+    started = time.perf_counter()
+    function(*arguments)
+    return {"seconds": round(time.perf_counter() - started, 6)}
+
+
 def command(*words: object) -> Cost:
     """The wall time of ``tlcore`` with these arguments. Its progress and its errors are shown."""
     program = Path(sys.executable).with_name("tlcore")
