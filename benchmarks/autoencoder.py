@@ -1,13 +1,15 @@
 """A converged TLDA fit, beside dense autograd and torch's L-BFGS reaching the same objective."""
 
 import contextlib
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 import tlcore
-from benchmarks.meter import Cost, megabytes, meter, pair
+from benchmarks.meter import Cost, megabytes, meter, pair, timed
+from tlcore.methods.autoencoders import curvature
 from tlcore.methods.autoencoders.autoencoder import Autoencoder
 from tlcore.methods.autoencoders.starts import plain_start
 from tlcore.methods.numerics.domains import split_domains
@@ -56,6 +58,20 @@ def _torch_lbfgs(model: tlcore.TLDA, task: Task) -> tuple[Cost, int, float]:
     with meter() as cost, contextlib.suppress(_ReachedError):
         solver.step(evaluate)
     return cost, len(values), min(values)
+
+
+def on_dense_features() -> list[Cost]:
+    """A fit of 31 classes, beside one whose preconditioner takes the features for independent, as it does words."""
+    task = tlcore.load_task("office31", "D->W")
+    rows = (task.X, task.y, task.sample_domain)
+    tlcore.TLDA(max_iter=2, tol=0).fit(*rows)  # imports
+    ours, plain = tlcore.TLDA(random_state=0), tlcore.TLDA(random_state=0)
+    cost = timed(ours.fit, *rows)
+    with patch.object(curvature, "_MOST_TURNED_FEATURES", 0):
+        plain_cost = timed(plain.fit, *rows)
+    ends = (f"{model.history_[-1]['objective']:.4f} after {model.n_iter_:,} steps" for model in (ours, plain))
+    check = "Ours ends at an objective of {}, and the other at {}.".format(*ends)
+    return [pair("TLDA on Office-31 D→W", "without principal axes", cost, plain_cost, check)]
 
 
 def measure() -> list[Cost]:

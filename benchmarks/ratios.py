@@ -8,19 +8,21 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 import tlcore
-from benchmarks import inputs
-from benchmarks.meter import Cost, apart, meter, pair
+from benchmarks import autoencoder, inputs
+from benchmarks.meter import Cost, apart, meter, pair, timed
 from tlcore.data import sift
 from tlcore.data.images import read_image
 from tlcore.data.vision import load_images
 from tlcore.methods.autoencoders.autoencoder import Autoencoder
 from tlcore.methods.numerics import search
 from tlcore.methods.numerics.domains import split_domains
+from tlcore.methods.numerics.folds import folds
 from tlcore.methods.shallow import artl
 from tlcore.methods.shallow.baselines import Forest
 from tlcore.study.benchmarks import benchmark
@@ -129,6 +131,29 @@ def _auto_transfer() -> list[Cost]:
     return rows
 
 
+def _our_own_plumbing() -> list[Cost]:
+    """The pieces that scikit-learn offers too. They stay only while they are much the faster."""
+    _, y, _ = inputs.dense(20_000)
+    original, rng = np.arange(len(y)) // 2, np.random.RandomState(0)
+    ours = timed(folds, y, original, 4, rng)
+    theirs = timed(list, StratifiedGroupKFold(4, shuffle=True, random_state=0).split(y, y, original))
+    rows = [pair(f"Stratified folds of {len(y):,} rows", "StratifiedGroupKFold", ours, theirs, "Pairs stay together.")]
+    X = normalize(inputs.text(_POSTS, 2)[0])
+    ours, theirs = timed(search.graph_neighbours, X, 11), timed(kneighbors_graph, X, 10)
+    return [*rows, pair(f"Neighbours of {_POSTS:,} posts", "kneighbors_graph", ours, theirs, "Both are exact.")]
+
+
+def _ten_times_the_posts() -> list[Cost]:
+    small, large, rows = inputs.text(_POSTS // 10, 2), inputs.text(_POSTS, 2), []
+    for method in (tlcore.ARTL, tlcore.MSDA):
+        method().fit(*small)  # imports
+        check = f"They hold {large[0].shape[1]:,} words, against {small[0].shape[1]:,}."
+        costs = _fit(method(), large), _fit(method(), small)
+        rows.append(pair(f"{method.__name__} on {_POSTS:,} posts", f"{_POSTS // 10} posts", *costs, check))
+    return rows
+
+
 def measure() -> list[Cost]:
-    parts = (_tlda_step, _deep_step, _ten_times_the_rows, _many_posts, _sift_words, _auto_transfer)
+    parts = (_tlda_step, _deep_step, _ten_times_the_rows, _ten_times_the_posts, _many_posts, _sift_words)
+    parts += (autoencoder.on_dense_features, _auto_transfer, _our_own_plumbing)
     return [row for part in parts for row in apart(part)]
