@@ -1,25 +1,29 @@
 """The commands, the runner and the extractors, as a user meets them."""
 
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.meter import Cost, apart, command, meter
+from benchmarks.meter import Cost, apart, command, meter, timed
 from tlcore import compare
 from tlcore.data import sift
 from tlcore.data.features import compute_features
 from tlcore.data.fetch import fetch
 from tlcore.data.vision import load_images
 
+_IMPORTS = [sys.executable, "-c", "import jinja2, matplotlib.figure, pandas, sklearn.ensemble, typer"]
 
-def _adapt(rows: int, folder: Path) -> Cost:
+
+def _adapt(rows: int, folder: Path, columns: int = 50) -> Cost:
     rng = np.random.RandomState(0)
     for shift, name in enumerate(("source", "target")):
         y = rng.randint(4, size=rows)
-        table = pd.DataFrame(2 * np.eye(4, 50)[y] + shift + rng.normal(size=(rows, 50))).add_prefix("x")
+        table = pd.DataFrame(2 * np.eye(4, columns)[y] + shift + rng.normal(size=(rows, columns))).add_prefix("x")
         table.assign(label=y).to_csv(folder / f"{name}.csv", index=False, float_format="%.4f")
     return _run_adapt(folder)
 
@@ -61,6 +65,9 @@ def measure() -> list[Cost]:
         folder = Path(scratch)
         return [
             {"work": "tlcore --help"} | command("--help"),
+            {"work": "Importing the libraries that tlcore adapt needs"} | timed(subprocess.check_call, _IMPORTS),
+            {"work": "tlcore adapt, two CSV files of 300 × 10"} | _adapt(300, folder, 10),
+            {"work": "tlcore adapt, two CSV files of 60 × 2,000"} | _adapt(60, folder, 2000),
             *({"work": f"tlcore adapt, two CSV files of {n:,} × 50"} | _adapt(n, folder) for n in (500, 5000, 50_000)),
             *({"work": f"tlcore adapt, {n:,} posts in all"} | _adapt_texts(n, folder) for n in (2000, 20_000)),
             *({"work": f"The runner, {n:,} ELM fits on digits"} | apart(_runner, n, folder) for n in (10, 100, 1000)),

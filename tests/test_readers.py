@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -16,9 +17,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tlcore.adapt import Columns
+from tlcore.adapt.columns.cells import Cells
+from tlcore.adapt.columns.numbers import numerals, numerals_of
 from tlcore.adapt.columns.pipeline import learn_pipeline
 from tlcore.adapt.columns.words import split_words
 from tlcore.adapt.reading import base
+from tlcore.adapt.reading.base import UserDomain
 from tlcore.adapt.reading.domains import read_domain, read_domains
 from tlcore.data.cache import DataError
 from tlcore.data.images import read_image
@@ -351,3 +355,19 @@ def test_lines_of_a_text_and_its_label_need_no_header(line, tmp_path):
     headed = "review\tmood\n" + "".join(map("{}\t{}\n".format, texts[1:], "1010"))
     with pytest.raises(DataError, match="has no 'label'; it holds 'review', 'mood'"):
         read(tmp_path / "s.txt", headed)
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["1", "1,234", " 2.5", "3 kg", "$4", "(5)", "", "NA", "red"]), min_size=4, max_size=4),
+        min_size=1,
+        max_size=5,
+    )
+)
+def test_columns_that_are_parsed_together_read_as_they_do_alone(columns):
+    table = pd.DataFrame(dict(enumerate(columns)), dtype="string[pyarrow]").add_prefix("x")
+    domain = UserDomain(Path("table.csv"), "columns", table, [], [])
+    cells = [Cells(domain, name) for name in table]
+    for together, alone in zip(numerals_of(cells), map(numerals, cells), strict=True):
+        np.testing.assert_equal(together.ways.values, alone.ways.values)
+        assert (together.units.to_dict(), list(together.unreadable)) == (alone.units.to_dict(), list(alone.unreadable))

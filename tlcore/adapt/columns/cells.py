@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tlcore.adapt.reading.base import UserDomain, spelt
+from tlcore.adapt.reading.base import UserDomain, spelt, stripped_text
 from tlcore.adapt.reading.labels import MISSING_MARKS
 from tlcore.data.cache import DataError
 
@@ -29,7 +29,7 @@ class Cells:
     def text(self) -> pd.Series:
         """Every cell as stripped text."""
         if isinstance(self.stored.dtype, pd.StringDtype):
-            return self.stored.astype("string[pyarrow]").fillna("").str.strip()
+            return pd.Series(stripped_text(self.stored))
         return pd.Series(spelt(self.stored), dtype="string[pyarrow]")
 
     @cached_property

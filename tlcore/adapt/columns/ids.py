@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tlcore.adapt.columns.cells import Cells
@@ -23,10 +25,14 @@ def named_like_an_id(name: str) -> bool:
 
 
 def counts_rows(cells: Cells) -> bool:
-    def rises_by_one(column: pd.Series) -> bool:
-        return bool(pd.to_numeric(column, errors="coerce").astype(float).diff().iloc[1:].eq(1).all())
+    def rises_by_one(column: Any) -> bool:
+        return bool(
+            np.all(np.diff(pd.to_numeric(np.asarray(column, dtype=object), errors="coerce").astype(float)) == 1)
+        )
 
-    return len(cells.stored) > _FEWEST_COUNTED_ROWS and rises_by_one(cells.stored[:3]) and rises_by_one(cells.stored)
+    return (
+        len(cells.stored) > _FEWEST_COUNTED_ROWS and rises_by_one(cells.stored.array[:3]) and rises_by_one(cells.stored)
+    )
 
 
 def name_rows(domain: UserDomain, options: Columns, features: Collection[str]) -> None:

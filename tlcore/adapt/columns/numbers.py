@@ -1,10 +1,12 @@
 """Columns of numbers as people write them: with either decimal mark, thousands separators, units and percent signs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from tlcore.adapt.columns.cells import Cells, TwoWays
 
@@ -22,6 +24,8 @@ _SPACES = "[\\s\u00a0\u202f\u2009'’]"
 # Bare numbers beside percentages are taken for fractions if they are usually under the first share of them, and for
 # percentages if over the second.
 _FRACTIONS, _PERCENTAGES = 0.04, 0.25
+# Each call of pandas costs as much as a few thousand cells do, so about this many are parsed at a time.
+_CELLS_AT_A_TIME = 50_000
 
 
 class Numerals(NamedTuple):
@@ -55,6 +59,24 @@ def numerals(cells: Cells) -> Numerals:
         ways[","] = ways["."]
     unreadable = digits.index[~(fits["."] | fits[","])].sort_values()
     return Numerals(TwoWays(cells, ways), units[units != ""], unreadable)
+
+
+def numerals_of(columns: Sequence[Cells]) -> Iterator[Numerals]:
+    """The `numerals` of several columns of strings from one domain. Short ones are parsed together, as one column."""
+    rows = len(columns[0].stored)
+    for part in gen_batches(len(columns), max(1, _CELLS_AT_A_TIME // rows)):
+        stacked = pd.concat([cells.stored for cells in columns[part]], ignore_index=True).to_frame("")
+        together = numerals(Cells(replace(columns[0].domain, values=stacked), "", columns[0].marks))
+        for place, cells in enumerate(columns[part]):
+            start, stop = place * rows, (place + 1) * rows
+            units, unreadable = together.units, together.unreadable
+            if len(units):
+                units = units.loc[start : stop - 1]
+                units = units.set_axis(units.index - start)
+            if len(unreadable):
+                unreadable = unreadable[(start <= unreadable) & (unreadable < stop)] - start
+            ways = {mark: values[start:stop] for mark, values in together.ways.values.items()}
+            yield Numerals(TwoWays(cells, ways), units, unreadable)
 
 
 @dataclass
@@ -92,10 +114,10 @@ class Number:
     def learn_unit(self, columns: list[tuple[Numerals, np.ndarray]]) -> None:
         """From the column in each domain, with its `values`."""
         self.unit = next((found.units.iloc[0] for found, _ in columns if len(found.units)), "")
-        sizes = [abs(pd.Series(values)).dropna() for _, values in columns]
-        dressed = [size.index.isin(found.units.index) for size, (found, _) in zip(sizes, columns, strict=True)]
-        marked = pd.concat(size[has_unit] for size, has_unit in zip(sizes, dressed, strict=True))
-        bare = pd.concat(size[~has_unit & (size > 0)] for size, has_unit in zip(sizes, dressed, strict=True))
+        sizes = [abs(values) for _, values in columns]
+        dressed = [np.isin(np.arange(len(values)), found.units.index.to_numpy(dtype=int)) for found, values in columns]
+        size, has_unit = np.concatenate(sizes), np.concatenate(dressed)
+        marked, bare = pd.Series(size[has_unit]).dropna(), pd.Series(size[~has_unit & (size > 0)])
         if self.unit != "%":
             self.percent = 0.01 if bare.max() <= 1 else 1.0
         elif not len(bare):
@@ -107,6 +129,8 @@ class Number:
 
     def read(self, found: Numerals, decimal: str) -> dict[str, np.ndarray]:
         cells, units, values = found.ways.cells, found.units, self.values(found, decimal).copy()
+        if not len(units) and not self.unit:
+            return {self.name: values}
         bare = np.nan_to_num(values) != 0
         bare[units.index] = False
         # A column of bare numbers accepts percentages and money, which spreadsheets dress by themselves.

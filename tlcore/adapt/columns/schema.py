@@ -1,6 +1,6 @@
 """One schema for all of a job's tables: learnt once from all domains, stored in the model, and applied unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import pandas as pd
 from tlcore.adapt.columns import roles
 from tlcore.adapt.columns.cells import Cells, TwoWays, agreed
 from tlcore.adapt.columns.dates import Date, moments
-from tlcore.adapt.columns.numbers import Number, numerals
+from tlcore.adapt.columns.numbers import Number, Numerals, numerals, numerals_of
 from tlcore.adapt.columns.simple import Category, Text, Vector, YesNo, as_vector, keys
 from tlcore.adapt.options import Columns, column_key
 from tlcore.adapt.reading.base import UserDomain, absent, find, shown
@@ -32,7 +32,8 @@ class _Reader:
 
     def __init__(self, options: Columns) -> None:
         self.options = options
-        self.numerals, self.moments = cache(numerals), cache(moments)
+        self.moments = cache(moments)
+        self._numerals: dict[Cells, Numerals] = {}
         self._columns: dict[int, dict[str, Cells]] = {}
         #: The decimal mark or the order of dates that each column was found to have.
         self.conventions: dict[Cells, str] = {}
@@ -42,6 +43,16 @@ class _Reader:
             found = {column_key(name): Cells(domain, name, self.options.missing) for name in domain.values}
             self._columns[id(domain)] = found
         return self._columns[id(domain)]
+
+    def parse_numbers(self, columns: Iterable[Cells]) -> None:
+        """Parse these columns of one domain ahead of `numerals`, which is quicker than one by one."""
+        if strings := [cells for cells in columns if isinstance(cells.stored.dtype, pd.StringDtype)]:
+            self._numerals |= zip(strings, numerals_of(strings), strict=True)
+
+    def numerals(self, cells: Cells) -> Numerals:
+        if cells not in self._numerals:
+            self._numerals[cells] = numerals(cells)
+        return self._numerals[cells]
 
     def settle(self, table: Sequence[Sequence[TwoWays]], given: str) -> list[str]:
         """Find the convention of each column (the rows of `table`) in each domain (its columns).
@@ -77,6 +88,7 @@ class Schema:
         """Read a later file. Only a decimal mark or an order of dates given in `options` overrules the schema."""
         reader = _Reader(options)
         columns = self._present(domain, reader)
+        reader.parse_numbers(columns[key] for key, feature in self.features.items() if isinstance(feature, Number))
         unlearnt = [key for key, feature in self.features.items() if getattr(feature, "decimal", "") is None]
         reader.settle([[reader.numerals(columns[key]).ways] for key in unlearnt], options.decimal)
         for key, feature in self.features.items():
@@ -147,6 +159,8 @@ def _roles(domains: Sequence[UserDomain], n_sources: int, reader: _Reader) -> tu
             found[key] = role
     undecided = [key for key in names if key not in found]
     alone = len(undecided) == 1 and not {"text", "list of numbers"} & set(found.values())
+    for table in tables:
+        reader.parse_numbers(table[key] for key in undecided if key in table)
     for key in undecided:
         columns = [reader.numerals(table[key]) for table in tables if key in table]
         found[key] = roles.role_by_cells(columns, sum(key in table for table in tables[:n_sources]), alone=alone)

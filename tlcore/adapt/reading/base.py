@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tlcore.adapt.options import column_key
 from tlcore.data.cache import DataError
@@ -69,6 +71,12 @@ def spelt(values: Any) -> list[str]:
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
     return [spell(value) for value in np.asarray(values, dtype=object).ravel()]
+
+
+def stripped_text(column: pd.Series) -> pd.api.extensions.ExtensionArray:
+    """A column of strings without outer spaces or gaps. On a short column, pandas's own methods take far longer."""
+    cells = pa.array(column, pa.large_string())
+    return pd.arrays.ArrowStringArray(pc.utf8_trim_whitespace(pc.fill_null(cells, "")))
 
 
 def row_numbers(count: int) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from tlcore.adapt.reading.base import stripped_text
 from tlcore.adapt.reading.sheets import PREVIEW_ROWS, find_header, table_in
 from tlcore.data.cache import DataError
 
@@ -105,7 +106,8 @@ def read_delimited(path: Path, text: str, hints: Collection[str], notes: list[st
         )
     except pd.errors.ParserError as error:
         raise DataError(f"{path} is not a regular table: {str(error).rpartition('error: ')[2].strip()}") from None
-    cells = cells.fillna("").apply(lambda column: column.str.strip()).set_axis(cells.index + layout.header + 1)
+    stripped = {place: stripped_text(column) for place, column in cells.items()}
+    cells = pd.DataFrame(stripped, cells.index + layout.header + 1, copy=False)
     if not layout.header_as_wide_as_rows and layout.separator != _NO_SEPARATOR and _names_its_rows(cells):
         cells.iloc[0] = ["", *cells.iloc[0, :-1]]  # R names each row, and gives that column no header
         notes.append("each row has one more cell than the header, so the first is taken for the row's name.")

@@ -36,6 +36,14 @@ def find_header(rows: Sequence[Sequence[str]], hints: Collection[str]) -> tuple[
     return hinted, known[hinted]
 
 
+def _is_among(cells: pd.DataFrame, values: Collection[str]) -> pd.DataFrame:
+    """pandas's ``isin``, on all columns as one: on a wide table, a call for each column would be most of the work."""
+    stacked = pd.concat([column for _, column in cells.items()], ignore_index=True)
+    return pd.DataFrame(
+        stacked.isin(values).to_numpy(dtype=bool).reshape(cells.shape[::-1]).T, cells.index, cells.columns
+    )
+
+
 def table_in(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """The rows of data, under the names in the first row of `cells`, which are stripped text.
 
@@ -43,7 +51,7 @@ def table_in(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """
     if _FENCE in cells.iloc[:, 0].array:
         cells = cells[cells.iloc[:, 0].ne(_FENCE) | cells.iloc[:, 1:].ne("").any(axis=1)]
-    filled = cells.ne("")
+    filled = ~_is_among(cells, [""])
     cells, has_values = cells.loc[:, filled.any()], filled.any(axis=1)
     last = has_values[::-1].idxmax()
     names, body, has_values = cells.iloc[0], cells.loc[:last].iloc[1:], has_values.loc[:last].iloc[1:]
@@ -52,8 +60,10 @@ def table_in(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         double_spaced = not has_values.iloc[::2].any() and has_values.iloc[1::2].all() and len(body) > 2
         return (body[has_values] if double_spaced else body).set_axis(names.tolist(), axis=1)
 
-    repeats_header = body.eq(names).all(axis=1)
-    has_values &= ~body.isin(_BLANKS).all(axis=1)
+    repeats_header = body.iloc[:, 0].eq(names.iloc[0]).astype(bool)
+    if repeats_header.any():
+        repeats_header &= body.eq(names).all(axis=1).astype(bool)
+    has_values &= ~_is_among(body, _BLANKS).all(axis=1)
     for passed, what in ((~has_values, "that are empty"), (repeats_header, "that repeat the header")):
         if passed.any():
             notes.append(f"passed over rows {what}: {passed.sum():,}, the first being row {passed.idxmax()}.")

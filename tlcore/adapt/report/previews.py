@@ -42,7 +42,8 @@ def preview(domain: UserDomain, row: int, schema: Schema | None) -> Preview:
     others = [feature.name for feature in features if not isinstance(feature, Text)][:_CELLS_SHOWN]
 
     def cell(name: str) -> str:
-        return spelt(domain.values[find(list(domain.values), [name])].iloc[row : row + 1])[0]
+        own = name if name in domain.values else find(list(domain.values), [name])
+        return spelt(domain.values[own].iloc[row : row + 1])[0]
 
     excerpt = _shortened(" ".join(map(cell, texts)), _EXCERPT_CHARACTERS) or ("(no text)" if texts else "")
     cells = tuple((name, _shortened(cell(name), _CELL_CHARACTERS) or "–") for name in others)
