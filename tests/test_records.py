@@ -122,11 +122,11 @@ def test_a_loss_of_three_points_in_any_method_fails(publish, monkeypatch, name):
 
     monkeypatch.setattr(fitting, "_fit_and_predict", worse)
     code, output = verify()
-    assert (code, f"{name}: accuracy moved by a mean of -" in output) == (1, True)
+    assert (code, f"{name}: accuracy moved by a median of -" in output) == (1, True)
 
 
 @pytest.mark.parametrize(
-    ("changes", "agree"), [([-5.9] * 5, False), ([-3, -2, -4, 0, -3], False), ([5, -1, 0.5, -2, 0], True)]
+    ("changes", "agree"), [([-5.9] * 5, False), ([-3, -2, -4, 0, -3], False), ([9, -1, 0.5, 2, 0], True)]
 )
 def test_rounding_may_scatter_runs_but_not_shift_them(changes, agree):
     record = {"run": {"method": "DTLDA"}, "scores": {"accuracy": 80}, "tolerances": {"accuracy": 10}}

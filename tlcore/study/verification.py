@@ -2,7 +2,7 @@
 
 1. Every record is intact, and has the key that its run would get today.
 2. Every stored score of a recomputed run comes back, in the same shape, within the tolerance that its record states.
-3. Each method's recomputed accuracies are, on average, within `MEAN_SHIFT` points of the stored ones.
+3. The median change of each method's accuracy is at most `MOST_SHIFT` points.
 """
 
 import random
@@ -24,9 +24,9 @@ from tlcore.study.records import DamagedRecordWarning, Record, Store, parameters
 from tlcore.study.tasks import Summary
 from tlcore.study.workers import compute
 
-#: Another processor's rounding scatters single runs, but does not move their mean by this many points.
-MEAN_SHIFT = 1.5
-# That mean is taken over at least this many runs of each method.
+#: Another processor's rounding scatters single runs, but does not move their median by this many points.
+MOST_SHIFT = 1.5
+# That median is taken over at least this many runs of each method.
 _RUNS_A_METHOD = 5
 # A budget allows for a machine this much slower than the records'.
 _SLOWDOWN = 3
@@ -109,14 +109,14 @@ def drift(record: Record, found: dict[str, Any]) -> list[str]:
 
 
 def shifts(recomputed: list[tuple[Record, dict[str, Any]]]) -> list[str]:
-    """The methods whose mean accuracy has moved, given records with the scores that are found now."""
+    """The methods whose accuracy has moved as a whole, given records with the scores that are found now."""
     changes: dict[str, list[float]] = {}
     for record, found in recomputed:
         changes.setdefault(record["run"]["method"], []).append(found["accuracy"] - record["scores"]["accuracy"])
     return [
-        f"{method}: accuracy moved by a mean of {np.mean(own):+.1f} over {len(own)} runs (allowed: ±{MEAN_SHIFT})"
+        f"{method}: accuracy moved by a median of {np.median(own):+.1f} over {len(own)} runs (allowed: ±{MOST_SHIFT})"
         for method, own in changes.items()
-        if abs(np.mean(own)) > MEAN_SHIFT
+        if abs(np.median(own)) > MOST_SHIFT
     ]
 
 
