@@ -1,5 +1,6 @@
 """An edit to an outside method must retire its stored runs, and workers must run the code that was fingerprinted."""
 
+import copy
 import importlib
 import subprocess
 import sys
@@ -213,3 +214,17 @@ def test_two_methods_each_get_their_own_helper(tmp_path, monkeypatch, jobs, late
     assert "Computed 4 runs" in CliRunner().invoke(app, command).output
     assert pd.read_csv("comparison/runs.csv").accuracy.round(1).tolist() == [82.2, 82.2, 33.6, 33.6]
     assert "Computed 0 runs" in CliRunner().invoke(app, command).output
+
+
+def test_a_row_is_refitted_after_an_edit_only_if_its_score_stays(load):
+    row = run(load(), jobs=1).iloc[0]
+    assert refit(row, load("99", "98")).accuracy == row.accuracy
+    with pytest.raises(ValueError, match="have changed"):
+        refit(row, load("20", "21"))
+
+
+def test_using_a_class_does_not_change_its_fingerprint(load):
+    method = load()
+    before = pack(method).fingerprint
+    copy.deepcopy(sys.modules["mine"].Base())
+    assert pack(method).fingerprint == before

@@ -144,7 +144,7 @@ def refit(
     """Fit one row of the table of `compare` or `load_runs` again, and return its model and its predictions.
 
     A later Python process does not have your estimator or your domains. There, pass them as `method` and `data`, with
-    the `backbone` and the `columns` by which they were read. If they have changed since the run, that is an error.
+    the `backbone` and the `columns` by which they were read. A change that alters the run is an error.
 
     Examples
     --------

@@ -27,7 +27,7 @@ def _in_papers_setting(runs: pd.DataFrame) -> bool:
 
 def _scores(runs: pd.DataFrame, method: str, pooled: bool = False) -> pd.DataFrame:
     """Seeds × targets, with the sources that the paper's tables give the method or, if `pooled`, with all."""
-    runs = runs[~runs.swept & (runs.method_class == method)]
+    runs = runs[~runs.swept & (runs.method == method)]
     return by_target(runs[runs.several] if pooled else paper.as_in_the_tables(runs))
 
 
@@ -104,7 +104,7 @@ def _level(runs: pd.DataFrame) -> Verdict:
 
 
 def _ensembles(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs[~runs.swept & (runs.method_class == "MultiDTNN")]
+    return runs[~runs.swept & (runs.method == "MultiDTNN")]
 
 
 def _members(runs: pd.DataFrame) -> list[pd.DataFrame]:
@@ -177,14 +177,14 @@ def _marked(tables: pd.DataFrame, sweep: pd.DataFrame) -> pd.DataFrame:
 
 def cases(tables: pd.DataFrame, sweep: pd.DataFrame, longer: pd.DataFrame) -> Iterator[Case]:
     """A case for each data set. `longer` holds a sub-grid of the deep methods, trained for longer."""
-    long_sweep = longer[longer.method_class == "MultiDTNN"]
-    long_tables = longer[(longer.method_class != "MultiDTNN") | (longer.trade_off == _PAPERS_TRADE_OFF)]
+    long_sweep = longer[longer.method == "MultiDTNN"]
+    long_tables = longer[(longer.method != "MultiDTNN") | (longer.trade_off == _PAPERS_TRADE_OFF)]
     extended = _marked(long_tables, long_sweep)
     for (data, title), runs in _marked(tables, sweep).groupby(["data", "title"], sort=False):
         long = extended[extended.data == data]
         same_place = runs.target.isin(long.target) & runs.seed.isin(long.seed)
         short = runs[same_place & (~runs.swept | runs.trade_off.isin(long[long.swept].trade_off))]
-        untrained = short[~short.method_class.isin(long.method_class)]  # these take no steps
+        untrained = short[~short.method.isin(long.method)]  # these take no steps
         setting = (
             "The paper's setting" if _in_papers_setting(runs) else f"A substitute: features of {sweep.backbone.iloc[0]}"
         )

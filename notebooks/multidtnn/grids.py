@@ -30,6 +30,11 @@ def thirteen(
     return pd.concat([*pairs, compare(every, data, tasks="others", **options)], ignore_index=True)
 
 
+def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Tables of runs as one, in which a method has its bare name at every setting."""
+    return pd.concat(parts, ignore_index=True).assign(method=lambda runs: runs.method_class)
+
+
 def first_task(data: str) -> str:
     """The first target of the data set's table, with all other domains as sources."""
     return benchmark(data).tasks("others")[0]
@@ -40,7 +45,7 @@ def trade_offs(
 ) -> pd.DataFrame:
     """MultiDTNN at each λ, on the first task of each data set."""
     models = [MultiDTNN(**{**(settings or {}), "trade_off": value}) for value in values]
-    return pd.concat([compare(models, name, tasks=first_task(name), **options) for name in data], ignore_index=True)
+    return joined([compare(models, name, tasks=first_task(name), **options) for name in data])
 
 
 def longer(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,7 +66,7 @@ def deep_methods(data: list[str], settings: Mapping[str, Any], values: Sequence[
         tasks = [*(f"{source}->{target}" for source in sources.split("+")), first_task(name)]
         parts.append(compare(networks, name, tasks=tasks, seeds=1, **options))
         parts.append(compare(ensembles, name, tasks=first_task(name), seeds=1, **options))
-    return pd.concat(parts, ignore_index=True)
+    return joined(parts)
 
 
 def trained_longer(data: list[str], **options: Any) -> pd.DataFrame:

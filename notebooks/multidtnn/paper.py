@@ -32,11 +32,9 @@ def is_the_papers(data: str) -> bool:
 def named(runs: pd.DataFrame) -> pd.DataFrame:
     """The runs, with the paper's `name` for the method, the data's `title`, and whether they have `several` sources."""
     titles = runs.data.map(lambda name: benchmark(name).title)
-    return runs.assign(
-        name=runs.method_class.replace(NAMES), title=titles, several=runs.task.str.contains("+", regex=False)
-    )
+    return runs.assign(name=runs.method.replace(NAMES), title=titles, several=runs.task.str.contains("+", regex=False))
 
 
 def as_in_the_tables(runs: pd.DataFrame) -> pd.DataFrame:
     """The `named` runs in which, as in the paper, the multi-source methods have all sources and the others one."""
-    return runs[runs.several == runs.method_class.isin(MULTI_SOURCE)]
+    return runs[runs.several == runs.method.isin(MULTI_SOURCE)]

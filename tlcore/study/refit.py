@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tlcore.data.cache import fingerprint
 from tlcore.study.benchmarks import BENCHMARKS, is_remembered, load, task_domains
 from tlcore.study.fitting import fit
 from tlcore.study.grid import Run, keys_of
@@ -50,20 +51,27 @@ def _run_of(row: Mapping[str, Any], method: Any) -> Run:
         raise ValueError(f"{run.method} is not one of tlcore's methods, so pass it: refit(row, {run.method}(...)).")
     if run.data not in BENCHMARKS and not is_remembered(run.data):
         raise ValueError(f"{run.data} is your own data, so pass it: refit(row, data=...).")
-    run = replace(run, estimator=estimator)
-    # Code that cannot be known has a new key each time, so there is none to compare.
-    if keys_of([run]) != [key] and (estimator is None or pack(estimator).is_known):
-        raise ValueError(
-            f"The code, the parameters or the data of {run.method} have changed since this row was computed, so a "
-            "new fit would not be this run. Run compare again."
-        )
-    return run
+    return replace(run, estimator=estimator)
+
+
+def _changed(run: Run) -> ValueError:
+    return ValueError(
+        f"The code, the parameters or the data of {run.method} have changed since this row was computed, so a "
+        "new fit would not be this run. Run compare again."
+    )
 
 
 def refit_row(row: Mapping[str, Any], method: Any, device: str) -> Refit:
     run = _run_of(row, method)
+    is_current = keys_of([run]) == [row["key"]]
+    # An outside method's key changes with any of the user's files. Its parameters and its score then decide.
+    is_alike = run.estimator is not None and fingerprint(as_method(run.estimator, {}).params) == fingerprint(run.params)
+    if not is_current and not is_alike:
+        raise _changed(run)
     corpus = load(run.data, run.backbone, task_domains(run.task), device)
     task = make_task(corpus, run.split(corpus))
     with nullcontext() if run.estimator is None else pack(run.estimator).opened():
         model, predictions, scores, _ = fit(run, task, device)
+    if not is_current and scores["accuracy"] != row["accuracy"]:
+        raise _changed(run)
     return Refit(model, task, predictions, scores["accuracy"])

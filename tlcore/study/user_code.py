@@ -126,6 +126,8 @@ class _Packer(cloudpickle.Pickler):
             self.namespaces.append(thing.__globals__)
         elif recipe is not NotImplemented and isinstance(thing, type):
             build, arguments, *rest = recipe
+            if "__slotnames__" in vars(thing):  # Python adds this when an instance is first copied
+                rest[0][0].pop("__slotnames__", None)
             untagged = (None if isinstance(part, str) and _CLASS_TAG.fullmatch(part) else part for part in arguments)
             return build, tuple(untagged), *rest
         return recipe
@@ -149,12 +151,10 @@ class Parcel:
     content: bytes | None
     folders: tuple[str, ...]
     modules: Mapping[str, ModuleType]
-    #: False if neither the content nor the files hold all of its code, so that no run of it can be reused.
-    is_known: bool
     fingerprint: str
 
     def __reduce__(self) -> tuple:
-        return Parcel, (None, self.content, self.folders, {}, self.is_known, self.fingerprint)
+        return Parcel, (None, self.content, self.folders, {}, self.fingerprint)
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
@@ -199,6 +199,7 @@ def pack(estimator: Any) -> Parcel:
     on_the_path = filter(_is_own, map(os.path.abspath, sys.path if own else []))
     folders = tuple(dict.fromkeys([*map(_import_folder, in_files), *on_the_path]))
     looks_up_names = bool(own and packer.names & _LOOKUPS)
+    # If neither the content nor the files hold all of its code, no run of it can be reused.
     is_known = is_whole and not (looks_up_names and in_cells)
 
     content = packer.stream.getvalue()
@@ -208,4 +209,4 @@ def pack(estimator: Any) -> Parcel:
         for file in _python_files(Path(folder)):
             digest.update(hashlib.sha256(file.read_bytes()).digest())
     can_travel = is_whole and not looks_up_names
-    return Parcel(estimator, content if can_travel else None, folders, modules, is_known, digest.hexdigest()[:16])
+    return Parcel(estimator, content if can_travel else None, folders, modules, digest.hexdigest()[:16])
