@@ -240,9 +240,9 @@ def test_the_readmes_claims_for_autotransfer_agree_with_the_records():
     ranks, gains = suite.mean_ranks(means), ours.groupby("use").apply(scoring.gains)["Mean gain"]
     behind = means.max(axis=1) - means.AutoTransfer
     readme = " ".join((ROOT / "README.md").read_text().split())
-    assert (means.shape, ranks.index[0]) == ((5, 18), "AutoTransfer")
-    assert f"{ranks.iloc[0]:.1f} against {ranks.index[1]}'s {ranks.iloc[1]:.1f}" in readme
-    assert suite.mean_ranks(suite.mean_accuracies(runs[runs.sealed], "balanced_accuracy")).index[0] == "MultiDTNN"
+    assert (means.shape, ranks.index[1]) == ((5, 18), "AutoTransfer")
+    assert f"second, {ranks.iloc[1]:.1f} against {ranks.index[0]}'s {ranks.iloc[0]:.1f}" in readme
+    assert suite.mean_ranks(suite.mean_accuracies(runs[runs.sealed], "balanced_accuracy")).index[0] == "AutoTransfer"
     assert f"gains {gains.Sealed:.0f} points over its own plain classifier, against {gains.Development:.0f}" in readme
     assert f"{behind.idxmax().lower()}, it is {behind.max():.0f} points behind" in readme
     assert f"off by a mean of {scoring.estimates(ours[ours.sealed])['Mean error (points)']:.0f} points" in readme

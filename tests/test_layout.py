@@ -30,7 +30,7 @@ def test_imports_run_one_way_and_never_into_the_book():
 
 
 def test_every_public_name_loads():
-    assert {"compare", "DTLDA", "adapt"} <= set(tlcore.__all__)
+    assert {"compare", "DTLDA", "data"} & set(tlcore.__all__) == {"compare", "DTLDA"}
     assert all(getattr(tlcore, name).__name__.endswith(name) for name in tlcore.__all__)
 
 

@@ -7,4 +7,6 @@ import lazy_loader
 
 __version__ = "0.2.0"
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, _public = lazy_loader.attach_stub(__name__, __file__)
+# A star import leaves the subpackages out, since it would overwrite a variable such as `data`.
+__all__ = [name for name in _public if name not in {"adapt", "data", "report", "study"}]
