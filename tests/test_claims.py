@@ -29,7 +29,7 @@ def dtlda_runs(data="20news", plain=(70, 80, 85, 70), filtered=(91, 92, 93.7, 91
             run | {"method": name, "accuracy": rival if name == "NN" else 60}
             for name in ("MSDA", "LR", "SVM", "NN", "ELM")
         ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).assign(method_class=lambda runs: runs.method)
 
 
 def judge_dtlda(runs, longer=None):

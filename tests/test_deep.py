@@ -44,6 +44,7 @@ def test_linear_mmd_and_coral(seed, m, n):
     torch.testing.assert_close(losses.linear_mmd(b, b + 3), b.new_tensor(36))
     torch.testing.assert_close(losses.coral(a, b + 5), (a.T.cov() - b.T.cov()).square().sum() / 64)
     torch.testing.assert_close(losses.coral(2 * a, 2 * b), 16 * losses.coral(a, b))
+    assert torch.autograd.gradcheck(losses.coral, (a.detach().requires_grad_(), b.detach().requires_grad_()))
 
 
 def test_conditional_term_sees_swapped_classes_and_skips_absent_ones():

@@ -100,7 +100,7 @@ def test_imagenet_classes_become_seeded_sift_words():
     assert set(first.sum(axis=1)) == {169}
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
-    census = Study().probe("census", "imagenet", "paper", "D1->D2").iloc[0]
+    census = Study().summaries("census", "imagenet", "paper", "D1->D2").iloc[0]
     assert (census.classes, census.features, census.shared_rows) == ([4, 4], 1000, 4)
 
 

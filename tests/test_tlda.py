@@ -135,6 +135,24 @@ def test_the_preconditioned_solver_needs_fewer_steps():
     assert ours.history_[-1]["objective"] < 0.9 * plain.history_[-1]["objective"]
 
 
+@pytest.mark.parametrize("dense_features", [False, True])
+def test_the_preconditioner_is_symmetric_and_positive(dense_features):
+    model, point, _ = small_problem(3, sparse=False)
+    divide = Curvature(model, dense_features=dense_features)(point)
+    matrix = torch.stack([divide(unit) for unit in torch.eye(len(point), dtype=point.dtype)])
+    torch.testing.assert_close(matrix, matrix.T)
+    assert torch.linalg.eigvalsh(matrix).min() > 0
+
+
+def test_principal_axes_save_steps_on_correlated_features(monkeypatch):
+    X, y, domain = blobs(classes=6, rows=150)
+    X = X @ np.random.RandomState(0).rand(8, 100)
+    turned = TLDA(max_iter=150, tol=0, random_state=0).fit(X, y, domain)
+    monkeypatch.setattr("tlcore.methods.autoencoders.curvature._MOST_TURNED_FEATURES", 0)
+    plain = TLDA(max_iter=300, tol=0, random_state=0).fit(X, y, domain)
+    assert turned.history_[-1]["objective"] < plain.history_[-1]["objective"]
+
+
 def test_the_curvature_of_the_output_layer_is_the_gauss_newton_diagonal():
     model, point, _ = small_problem(3, sparse=False)
     w = model.unpack(point)

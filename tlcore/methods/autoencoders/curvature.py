@@ -17,6 +17,8 @@ _LABEL_LAYER_SHARE = 0.1
 _MOST_TURNED_FEATURES = 4096
 # Without a weight penalty, an axis that no row uses would have no curvature to divide by.
 _LEAST_CURVATURE = 1e-9
+#: Each layer's inputs, and the curvature at its units. Both have a column for each row of data.
+Layers = list[tuple[Tensor, Tensor]]
 
 
 def _squared_slope(output: Tensor) -> Tensor:
@@ -45,7 +47,8 @@ class Curvature:
     """
 
     def __init__(self, model: Autoencoder, *, dense_features: bool) -> None:
-        self.model, self.axes = model, None
+        self.model = model
+        self.axes: Tensor | None = None
         n, m = model.X.shape
         if dense_features and m <= _MOST_TURNED_FEATURES:
             inputs = _with_ones(model.X.transposed_rows(0, n))
@@ -72,16 +75,17 @@ class Curvature:
         upper_layers = [(_with_ones(Y), at_logits), (_with_ones(sample), at_hidden), (hidden, at_output)]
         if self.axes is None:
             return self._by_weight(at_embedding, upper_layers)
-        return self._by_axis(self.turned.square() @ at_embedding.T + self._of_divergence(Y), upper_layers)
+        first = self.turned.square() @ at_embedding.T + self._of_divergence(Y)
+        return self._by_axis(self.axes, first, upper_layers)
 
-    def _by_weight(self, at_embedding: Tensor, upper_layers: list[tuple[Tensor, Tensor]]) -> Callable[[Tensor], Tensor]:
+    def _by_weight(self, at_embedding: Tensor, upper_layers: Layers) -> Callable[[Tensor], Tensor]:
         first = torch.cat([self.model.Xt.squared() @ at_embedding.T, at_embedding.sum(dim=1)[None]])
         label_layer, *decoder = (inputs.square() @ at_units.T for inputs, at_units in upper_layers)
         inverse = _joined([first, _LABEL_LAYER_SHARE * label_layer, *decoder]).add_(2 * self.model.gamma).reciprocal_()
         return inverse.mul
 
-    def _by_axis(self, first: Tensor, upper_layers: list[tuple[Tensor, Tensor]]) -> Callable[[Tensor], Tensor]:
-        axes, curvatures = [self.axes], [first]
+    def _by_axis(self, first_axes: Tensor, first: Tensor, upper_layers: Layers) -> Callable[[Tensor], Tensor]:
+        axes, curvatures = [first_axes], [first]
         for inputs, at_units in upper_layers:
             axes.append(own := _principal_axes(inputs))
             curvatures.append((own.T @ inputs).square() @ at_units.T)
