@@ -21,8 +21,8 @@ MILESTONES = frozenset(digit * 10**power for digit in (1, 2, 3, 5, 7) for power 
 # Progress is measured over at least this many steps. A summed reconstruction error dwarfs the other terms, and
 # starts to fall only after a plateau.
 _LEAST_WINDOW = {"mean": 30, "sum": 50}
-# The most steps of a fit whose classes can be separated. Others need several hundred.
-_QUICK_FIT = 250
+# Most fits whose classes can be separated take fewer steps than this. Others need several hundred.
+_QUICK_FIT = 120
 
 
 @estimator
@@ -171,7 +171,7 @@ class TLDA(TransferClassifier):
         On a table, two minima of nearly one objective can be thirty points apart on the target.
         """
         slow = self.n_iter_ > _QUICK_FIT or self.reconstruction == "sum"
-        points, objective_share = (35.0, 0.5) if slow else (3.0, 0.005)
+        points, objective_share = (35.0, 0.5) if slow else (4.0, 0.01)
         return {
             "accuracy": points,
             "label_head": points,
