@@ -17,7 +17,7 @@ def test_most_true_neighbours_are_found_at_their_true_distances(columns):
     X = rng.normal(size=(2000, 6)) @ rng.normal(size=(6, columns))
     distances, found = search.approximate_neighbours(X[:200], X, 5)
     assert np.mean(found == neighbours(X[:200], X, 5)[1]) > 0.95
-    np.testing.assert_allclose(distances, np.linalg.norm(X[:200, None] - X[found], axis=2), atol=2e-2)
+    np.testing.assert_allclose(distances, np.linalg.norm(X[:200, None] - X[found], axis=2), atol=1e-2)
 
 
 @pytest.mark.parametrize(("rows", "k"), [(3, 5), (900, 800)])

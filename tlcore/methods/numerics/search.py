@@ -63,10 +63,12 @@ def approximate_neighbours(queries: np.ndarray, points: np.ndarray, k: int) -> t
     """What `neighbours` gives, for most queries. Each looks only into the clusters of `points` that lie nearest."""
     k, queries, points = min(k, len(points)), queries.astype(np.float32), points.astype(np.float32)
     if points.shape[1] <= 2 * _DIRECTIONS:
-        return _search_cells(queries, points, k)
-    sample = points[:: max(1, len(points) // (_ROWS_A_CELL * _DIRECTIONS))]
-    basis = randomized_svd(sample, _DIRECTIONS, n_iter=2, random_state=0)[2].T
-    candidates = _search_cells(queries @ basis, points @ basis, min(_CANDIDATES * k, len(points)))[1]
+        candidates = _search_cells(queries, points, k)
+    else:
+        sample = points[:: max(1, len(points) // (_ROWS_A_CELL * _DIRECTIONS))]
+        basis = randomized_svd(sample, _DIRECTIONS, n_iter=2, random_state=0)[2].T
+        candidates = _search_cells(queries @ basis, points @ basis, min(_CANDIDATES * k, len(points)))
+    # Products in single precision rank the rows well, but give short distances badly.
     distances = np.empty(candidates.shape)
     for block in gen_batches(len(queries), _QUERIES_AT_A_TIME):
         distances[block] = np.linalg.norm(points[candidates[block]] - queries[block, None], axis=2)
@@ -78,7 +80,8 @@ def _nearest_of(distances: np.ndarray, positions: np.ndarray, k: int) -> tuple[n
     return np.take_along_axis(distances, order, 1), np.take_along_axis(positions, order, 1)
 
 
-def _search_cells(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _search_cells(queries: np.ndarray, points: np.ndarray, k: int) -> np.ndarray:
+    """The positions of about the `k` nearest points."""
     cells = max(1, min(int(np.sqrt(len(points))), len(points) // _ROWS_A_CELL))
     sample = points[:: max(1, len(points) // (_ROWS_A_CELL * cells))]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # copies of rows leave cells empty
@@ -94,5 +97,5 @@ def _search_cells(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.n
             distances[asking, place, : len(members)], positions[asking, place, : len(members)] = near, members[found]
     distances, positions = _nearest_of(distances.reshape(len(queries), -1), positions.reshape(len(queries), -1), k)
     if (short := np.isinf(distances[:, -1])).any():  # their cells hold too few rows
-        distances[short], positions[short] = neighbours(queries[short], points, k)
-    return distances, positions
+        positions[short] = neighbours(queries[short], points, k)[1]
+    return positions
