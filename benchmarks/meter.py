@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,7 @@ def timed(function: Callable[..., Any], *arguments: Any) -> Cost:
 def command(*words: object) -> Cost:
     """The wall time of ``tlcore`` with these arguments. Its progress and its errors are shown."""
     program = Path(sys.executable).with_name("tlcore")
-    started = time.perf_counter()
-    subprocess.run([program, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
-    return {"seconds": round(time.perf_counter() - started, 3)}
+    return timed(partial(subprocess.run, check=True, stdout=subprocess.DEVNULL), [program, *map(str, words)])
 
 
 def pair(work: str, peer: str, ours: Cost, theirs: Cost, check: str) -> Cost:

@@ -64,7 +64,7 @@ def keys_of(runs: Iterable[Run]) -> list[str]:
             method = [run.method, code[id(run.estimator)]]
         trained_part = run.backbone.removesuffix(frozen(run.backbone))
         where = [run.data, run.protocol, run.task, run.seed, trained_part]
-        order = "shuffled" if run.is_shuffled else 1
+        order = "shuffled" if run.is_shuffled else 1  # the published keys of unshuffled runs hold a 1 here
         keys.append(fingerprint([STUDY_BEHAVIOUR, order, where, method, identity(run.data, run.backbone)]))
     return keys
 

@@ -8,6 +8,7 @@
 import random
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -143,10 +144,14 @@ def _unusable(store: Store, records: list[Record]) -> list[str]:
 
 def _runnable(records: list[Record], say: Callable[[str], Any]) -> list[Record]:
     """The records of runs that can be recomputed here. The others are named."""
-    runnable = [record for record in records if not _absent_packages(record["run"])]
-    skipped = [record["run"] for record in records if _absent_packages(record["run"])]
-    for package in sorted({package for run in skipped for package in _absent_packages(run)}):
-        runs = [run for run in skipped if package in _absent_packages(run)]
+    runnable, skipped = [], defaultdict(list)
+    for record in records:
+        absent = _absent_packages(record["run"])
+        if not absent:
+            runnable.append(record)
+        for package in absent:
+            skipped[package].append(record["run"])
+    for package, runs in sorted(skipped.items()):
         names = {run["data"] if package in benchmark(run["data"]).requires else run["method"] for run in runs}
         say(f"Skipped the {len(runs):,} runs of {', '.join(sorted(names))}, since {package} is not installed.")
     return runnable

@@ -31,9 +31,12 @@ _MOVED = {
     f"tlcore.methods.{name}": f"tlcore.methods.{family}.{name}" for family, names in _FAMILIES.items() for name in names
 }
 # Earlier files name modules directly in `tlcore.adapt`. They now lie in these stages.
-_STAGES = {"columns": ("pipeline", "space", "words"), "fitting": ("classifiers", "model"), "checking": ("strays",)}
+_STAGES = {
+    "columns": ("pipeline", "space", "words"),
+    "fitting": ("classifiers", "earlier_scorers", "model"),
+    "checking": ("strays",),
+}
 _MOVED |= {f"tlcore.adapt.{name}": f"tlcore.adapt.{stage}.{name}" for stage, names in _STAGES.items() for name in names}
-_MOVED["tlcore.adapt.earlier_scorers"] = "tlcore.adapt.fitting.earlier_scorers"
 _MOVED["tlcore.data.user"] = "tlcore.adapt.options"
 for _name in ("prototypes", "auto.prototypes", "auto.clusters", "auto.votes"):
     _MOVED[f"tlcore.methods.{_name}"] = "tlcore.adapt.fitting.earlier_scorers"

@@ -137,7 +137,7 @@ class Autoencoder:
 
     def hidden(self, w: Weights, Z: Tensor) -> Tensor:
         """ŷ, with a row of ones below it."""
-        return torch.cat([torch.addmm(w.c2, w.V2, Z).sigmoid_(), torch.ones_like(Z[:1])])
+        return with_ones(torch.addmm(w.c2, w.V2, Z).sigmoid_())
 
     def decode(self, w: Weights, Z: Tensor) -> tuple[Tensor, Tensor]:
         """`hidden`, and x̂."""
@@ -239,6 +239,11 @@ class Autoencoder:
                 self.grid = None
             if self.shortcut_error(flat) <= tolerance:
                 break
+
+
+def with_ones(inputs: Tensor) -> Tensor:
+    """A layer's inputs with a row of ones below them, which its biases multiply."""
+    return torch.cat([inputs, torch.ones_like(inputs[:1])])
 
 
 def _squared_length(vector: Tensor) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from tlcore.methods.autoencoders.autoencoder import Autoencoder
+from tlcore.methods.autoencoders.autoencoder import Autoencoder, with_ones
 
 # The decoder's curvature is averaged over a sample of rows that holds about this many cells.
 _SAMPLE_CELLS = 2**17
@@ -24,10 +24,6 @@ Layers = list[tuple[Tensor, Tensor]]
 def _squared_slope(output: Tensor) -> Tensor:
     """The square of the sigmoid's derivative, from its output."""
     return (output * (1 - output)).square_()
-
-
-def _with_ones(inputs: Tensor) -> Tensor:
-    return torch.cat([inputs, torch.ones_like(inputs[:1])])
 
 
 def _principal_axes(inputs: Tensor) -> Tensor:
@@ -51,7 +47,7 @@ class Curvature:
         self.axes: Tensor | None = None
         n, m = model.X.shape
         if dense_features and m <= _MOST_TURNED_FEATURES:
-            inputs = _with_ones(model.X.transposed_rows(0, n))
+            inputs = with_ones(model.X.transposed_rows(0, n))
             self.axes = _principal_axes(inputs)
             self.turned = self.axes.T @ inputs
 
@@ -72,7 +68,7 @@ class Curvature:
         at_logits = model.alpha * model.label_weights * p * (1 - p) + at_code * _squared_slope(Z)
         at_embedding = (w.W2.square().T @ at_logits) * _squared_slope(Y)
 
-        upper_layers = [(_with_ones(Y), at_logits), (_with_ones(sample), at_hidden), (hidden, at_output)]
+        upper_layers = [(with_ones(Y), at_logits), (with_ones(sample), at_hidden), (hidden, at_output)]
         if self.axes is None:
             return self._by_weight(at_embedding, upper_layers)
         first = self.turned.square() @ at_embedding.T + self._of_divergence(Y)
